@@ -19,6 +19,7 @@ needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 # In two parts, so that secret scanners pass over this file.
 HEADER = "-----BEGIN RSA PRIVATE" + " KEY-----"
 KEY = f"{HEADER}\n{'QUJD' * 16}\n"
+NOISE = "q7ZtKw2LmB9xRc4VhN8sJd3PfG6yTa5EuW0o"
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -108,6 +109,16 @@ def test_valid_utf8_is_never_misread(text):
         ("deploy.txt", KEY.encode("utf-16"), "secret"),
         ("account.json", json.dumps({"private_key": KEY}), "secret"),
         ("a.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": KEY}]}), "secret"),
+        ("deploy/secrets/db_password", "x", "secret"),
+        ("secrets/db.txt", "x", "secret"),
+        ("secrets/store.go", "package secrets\n", "read"),
+        ("ci.py", f'TOKEN = "ghp_{NOISE}"\n', "secret"),
+        ("ci.yml", f"key: AKIA{'QZTKWLMBXRCVHNSJ'}\n", "secret"),
+        ("run.sh", f"export OPENAI_API_KEY=sk-proj-{NOISE}T3BlbkFJ{NOISE}\n", "secret"),
+        ("pay.rb", f"Stripe.api_key = 'sk_live_{NOISE}'\n", "secret"),
+        ("setup.md", f"Set it to ghp_{'x' * 36} or AKIAIOSFODNN7EXAMPLE.\n", "read"),
+        ("font.css", f"src: url(data:;base64,QUJDAIza{NOISE[:35]}/QUJD)\n", "read"),
+        ("scan.py", 'PATTERN = r"ghp_[A-Za-z0-9]{36}"\n', "read"),
         ("pem.py", f'def is_key(text):\n    return text.startswith("{HEADER}")\n', "read"),
     ],
     ids=lambda value: repr(value[:20]),
@@ -182,6 +193,7 @@ def repository(tmp_path_factory):
     root = tmp_path_factory.mktemp("repository")
     subprocess.run(["git", "init", "-q", root], check=True)
     touch(root, "b.x ab {a,b} #a !b a/ab a/b.x a/a/b a/a/a/1.x a/b/a b/a b/b/a.x b/b/b")
+    subprocess.run(["git", "add", "a/a/b", "b/a", "ab"], cwd=root, check=True)
     return root
 
 
@@ -199,9 +211,30 @@ IGNORE_FILES = st.lists(PATTERNS, max_size=5).map("\n".join)
 @given(top=IGNORE_FILES, nested=IGNORE_FILES, private=IGNORE_FILES)
 def test_ignore_rules_agree_with_git(repository, top, nested, private):
     write(repository, {".gitignore": top, "a/.gitignore": nested, ".git/info/exclude": private})
-    command = ["git", "ls-files", "-z", "--others", "--exclude-standard"]
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     listed = subprocess.run(command, cwd=repository, capture_output=True, text=True, check=True)
     assert set(outcomes(repository)) == set(listed.stdout.split("\0")[:-1])
+
+
+@needs_git
+def test_tracked_file_is_not_ignored_but_its_neighbours_are(tmp_path):
+    touch(tmp_path, "src/lib/kept.py src/lib/built.py src/library.log")
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    subprocess.run(["git", "add", "src/lib/kept.py"], cwd=tmp_path, check=True)
+    write(tmp_path, {".gitignore": "lib/\n*.log\n", "src/lib/.gitignore": "!built.py\n"})
+    assert read_paths(tmp_path / "src") == {"lib/kept.py"}
+    assert read_paths(tmp_path, exclude=("lib/",)) == {".gitignore"}
+
+
+@needs_git
+@posix_only
+def test_walk_runs_no_program_that_the_repository_names(tmp_path):
+    touch(tmp_path, "a.py a.log")
+    write(tmp_path, {".gitignore": "*.log\n"})
+    for words in (["init", "-q"], ["add", "."], ["config", "core.fsmonitor", "touch ran; false"]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True)
+    assert read_paths(tmp_path) == {".gitignore", "a.py"}
+    assert not (tmp_path / "ran").exists()
 
 
 @needs_git

@@ -59,8 +59,7 @@ def _was_touched(file: File, root: Path) -> bool:
         status = (root / file.path).lstat()
     except OSError:
         return True
-    times = status.st_mtime_ns, status.st_ctime_ns
-    return not is_unchanged(SourceFile(file.path, status.st_size, *times, status.st_ino), file)
+    return not is_unchanged(SourceFile.of(file.path, status), file)
 
 
 def _relocated(hit: Hit, entries: Sequence[Entry]) -> Hit:

@@ -5,7 +5,7 @@ from p3fusion.source.doc_pairs import DocPair, mine_pairs
 from p3fusion.source.packing import MAX_CHUNK_SIZE
 from p3fusion.source.reading import decode, read_source
 from p3fusion.source.rules import Rules, Skipped
-from p3fusion.source.screening import is_secret
+from p3fusion.source.secrets import is_secret
 from p3fusion.source.walking import SourceFile, walk
 
 __all__ = [

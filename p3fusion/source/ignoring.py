@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from p3fusion.source.globs import Globs
@@ -15,12 +17,34 @@ from p3fusion.source.reading import decode
 _PATTERN = re.compile(r"^(?!#)(?: *+(?:\\.|[^ \n]))++", re.MULTILINE)
 
 
+class Tracked:
+    """The files that git tracks below a folder. No ignore rule applies to them."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+
+    def __contains__(self, path: str) -> bool:
+        """`path` is as for `Ignores.match`. A folder counts if it holds a tracked file."""
+        relative = path.removeprefix(_prefix(self._top))
+        at = bisect_left(self._paths, relative)
+        found = "".join(self._paths[at : at + 1])
+        return found.startswith(relative) if path.endswith("/") else found == relative
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        # The repository's own settings could name any program as its file monitor.
+        return sorted(_git(self._top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0"))
+
+
 @dataclass(frozen=True)
 class Ignores:
     """The ignore files in force in a folder, nearest first, each with the folder that it rules."""
 
+    tracked: Tracked
+    ignore_case: bool
     layers: tuple[tuple[str, Globs], ...] = ()
-    ignore_case: bool = False
+    everything: bool = False
+    """Within an ignored folder, from which no rule can take anything back."""
 
     @classmethod
     def above(cls, root: Path) -> Ignores:
@@ -41,7 +65,7 @@ class Ignores:
         """The user's global ignore file and the repository's `info/exclude`."""
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
         personal = _git(top, "config", "--path", "core.excludesFile") or config / "git" / "ignore"
-        ignores = cls(ignore_case=_git(top, "config", "--bool", "core.ignoreCase") == "true")
+        ignores = cls(Tracked(top), _git(top, "config", "--bool", "core.ignoreCase") == "true")
         # In a worktree or a submodule, .git is a file that points elsewhere.
         shared = _git(top, "rev-parse", "--git-common-dir") if (top / ".git").is_file() else ".git"
         return ignores.with_file(top / personal, top).with_file(top / shared / "info/exclude", top)
@@ -57,7 +81,9 @@ class Ignores:
         return replace(self, layers=(layer, *self.layers))
 
     def match(self, path: str) -> bool:
-        """Whether an absolute path, written with `/`, is ignored. A folder's ends in `/`."""
+        """Whether an absolute path, written with `/`, meets a rule. A folder's ends in `/`."""
+        if self.everything:
+            return True
         for folder, globs in self.layers:
             if (verdict := globs.verdict(path[len(folder) :])) is not None:
                 return verdict
@@ -75,4 +101,4 @@ def _git(folder: Path, *arguments: str) -> str:
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError:
         return ""
-    return os.fsdecode(result.stdout).strip()
+    return os.fsdecode(result.stdout).removesuffix("\n")

@@ -110,6 +110,7 @@ _MARKS = {
     "yaml": ".yml .yaml",
 }
 _LANGUAGES = {mark: language for language, marks in _MARKS.items() for mark in marks.split()}
+_NICKNAMES = {"c#": "csharp", "golang": "go", "shell": "bash"}
 _SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?([A-Za-z-]+)")
 _CPP_ONLY = re.compile(r"^[ \t]*(?:namespace\b.*\{|template ?<|class \w|public:)", re.MULTILINE)
 
@@ -122,3 +123,10 @@ def language_of(path: str, text: str) -> str:
     shebang = _SHEBANG.match(text)
     marks = (name.name, name.suffix, f"!{shebang[1].lower()}" if shebang else "")
     return next((_LANGUAGES[mark] for mark in marks if mark in _LANGUAGES), "text")
+
+
+def languages_named(name: str) -> tuple[str, ...]:
+    """What a user means by a language's name or suffix. TSX is TypeScript in another grammar."""
+    name = name.lower().removeprefix(".")
+    language = _NICKNAMES.get(name) or _LANGUAGES.get(f".{name}", name)
+    return (language, "tsx") if language == "typescript" else (language,)

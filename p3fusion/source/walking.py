@@ -4,8 +4,9 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from p3fusion.errors import P3Error
 from p3fusion.source.ignoring import Ignores
@@ -28,6 +29,10 @@ class SourceFile:
     mtime_ns: int
     ctime_ns: int
     inode: int
+
+    @classmethod
+    def of(cls, path: str, status: os.stat_result) -> Self:
+        return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
@@ -60,14 +65,20 @@ def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
             if not rules.selects(path):
                 continue
             ignored = ignores.match(absolute + path)
+            wanted = not ignored or absolute + path in ignores.tracked
             if not is_folder:
-                if not ignored or rules.asks_for(path):
+                if wanted or rules.asks_for(path):
                     yield _examine_file(entries[name], path, rules)
-            elif inner := rules.inside(path) if ignored else rules:
-                if skipped := _examine_folder(entries[name], path[:-1]):
-                    yield skipped
-                else:
-                    pending.append((path, ignores, inner))
+                continue
+            inner = rules.inside(path) if ignored else rules
+            if not (inner or wanted):
+                continue
+            if skipped := _examine_folder(entries[name], path[:-1]):
+                yield skipped
+            elif inner:
+                pending.append((path, ignores, inner))
+            else:
+                pending.append((path, replace(ignores, everything=True), rules))
 
 
 def _holds_dependencies(folder: str, names: Set[str]) -> bool:
@@ -94,7 +105,7 @@ def _examine_file(entry: os.DirEntry[str], path: str, rules: Rules) -> SourceFil
         return Skipped(path, "unreadable")
     if reason := reason_by_status(status.st_mode, status.st_size, rules):
         return Skipped(path, reason)
-    return SourceFile(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return SourceFile.of(path, status)
 
 
 def _misnamed(path: str) -> Skipped | None:

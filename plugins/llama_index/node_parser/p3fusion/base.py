@@ -45,7 +45,7 @@ class P3NodeParser(NodeParser):
         default=None, description="Paths are relative to this folder; by default the working one."
     )
     skip_secrets: bool = Field(
-        default=True, description="Leave out credential files and files that hold a private key."
+        default=True, description="Leave out credential files and files that hold a key or a token."
     )
 
     @classmethod
