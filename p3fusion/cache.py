@@ -25,10 +25,18 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def remember(path: Path, data: bytes) -> None:
-    """Write a cache file whole or not at all. A read-only cache only means working it out again."""
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
+def write_whole(path: Path, data: bytes) -> None:
+    """Whole or not at all. A link at `path` is replaced, and its target is left alone."""
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
+    try:
         draft.write_bytes(data)
         draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def remember(path: Path, data: bytes) -> None:
+    """Write a cache file. A read-only cache only means working it out again."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, data)

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from p3fusion.cache import write_whole
 from p3fusion.index.storage.locks import writer_lock
 
 
@@ -33,9 +35,11 @@ class Home:
         """Hold the writer's lock. A first write that leaves no catalogue leaves nothing at all."""
         made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
         with self._lock.held():
+            for folder in (self.folder, *made):
+                _shut_out_onlookers(folder)
             if not self.writer:
-                (self.folder / ".gitignore").write_text("*\n")
-                self._writer.write_text(uuid.uuid4().hex)
+                write_whole(self.folder / ".gitignore", b"*\n")
+                write_whole(self._writer, uuid.uuid4().hex.encode())
             try:
                 yield
             finally:
@@ -53,3 +57,13 @@ class Home:
 
     def tree_named(self, root: str) -> Path:
         return self.folder.parent if root == os.pardir else Path(root)
+
+
+def _shut_out_onlookers(folder: Path) -> None:
+    """An index copies private files, and those who cannot write to it cannot search it anyway."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    classes = {stat.S_IRWXG: stat.S_IWGRP, stat.S_IRWXO: stat.S_IWOTH}
+    if onlookers := mode & sum(rights for rights, write in classes.items() if not mode & write):
+        # Some file systems have no permissions, and a shared folder may be another user's.
+        with suppress(OSError):
+            folder.chmod(mode - onlookers)
