@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from p3fusion.cache import cache_dir, digest, remember
-from p3fusion.errors import P3Error
+from p3fusion.errors import P3Error, cause_of
 from p3fusion.pairs import PAIRS, Member
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*(?:/[\w.-]+)?)(?:@(.+))?")
@@ -111,9 +111,7 @@ def _hub_errors(model: str) -> Iterator[None]:
         if is_offline_mode():
             cause = f"it is not in {cache_dir()}, and HF_HUB_OFFLINE forbids a download"
         else:
-            reason = error.__cause__ or error
-            first_line = (str(reason).strip() or type(reason).__name__).splitlines()[0]
-            cause = f"the download failed ({first_line.rstrip('.')})"
+            cause = f"the download failed ({cause_of(error.__cause__ or error)})"
         raise ModelUnavailable(model, cause) from error
 
 

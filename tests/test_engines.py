@@ -133,3 +133,14 @@ def test_a_failed_conversion_names_its_cause_and_leaves_nothing(tiny_models, tmp
     with pytest.raises(P3Error, match=r"cannot be loaded: .*pytorch_model\.bin"):
         P3Embedder(models=(folder, tmp_path / "model")).load()
     assert not [path for path in (tmp_path / "cache" / "models").iterdir() if path.is_dir()]
+
+
+def test_a_checkpoint_with_missing_weights_is_refused(tiny_models, tmp_path):
+    import torch
+
+    folder = shutil.copytree(tiny_models[1], tmp_path / "model")
+    weights = torch.load(folder / "pytorch_model.bin")
+    kept = {name: each for name, each in weights.items() if ".1.output.dense" not in name}
+    torch.save(kept, folder / "pytorch_model.bin")
+    with pytest.raises(P3Error, match=r"lacks 2 weights, such as encoder\.layer\.1"):
+        P3Embedder(models=(folder, folder), engine="torch").load()

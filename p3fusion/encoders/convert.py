@@ -19,7 +19,7 @@ from p3fusion.encoders.recipe import Window
 from p3fusion.encoders.reference import Reference, load_reference
 from p3fusion.encoders.samples import samples
 from p3fusion.encoders.torch_engine import TorchEngine
-from p3fusion.errors import P3Error
+from p3fusion.errors import P3Error, cause_of
 from p3fusion.fusion.vectors import Vectors, fidelity, unit_rows
 from p3fusion.pairs import Member
 
@@ -68,7 +68,7 @@ def _windows(reference: Reference, texts: list[str]) -> list[Window]:
     recipe = windower.recipe
     body = [token for each in windows for token in each[len(recipe.opening) : -1]] * recipe.window
     longest = (recipe.opening + body)[: recipe.window - len(recipe.closing)] + recipe.closing
-    return [*windows, longest]
+    return sorted([longest, *windows], key=len, reverse=True)
 
 
 def _export(
@@ -78,7 +78,7 @@ def _export(
     try:
         program = torch.onnx.export(
             reference.model,
-            (torch.tensor([windows[-1]]),),
+            (torch.tensor([windows[0]]),),
             input_names=[INPUT],
             dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
             opset_version=_OPSET,
@@ -91,7 +91,7 @@ def _export(
     try:
         found = OnnxEngine(graph)(windows)
     except Exception as error:
-        return f"ONNX Runtime cannot run it ({str(error).splitlines()[0]})"
+        return f"ONNX Runtime cannot run it ({cause_of(error)})"
     distance = abs(unit_rows(found) - unit_rows(expected)).max()
     return None if distance < _FP32_TOLERANCE else "its exported graph gives other vectors"
 

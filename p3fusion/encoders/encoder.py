@@ -11,7 +11,7 @@ from p3fusion.fusion.vectors import Vectors
 from p3fusion.pairs import Role
 
 Engine = Callable[[Sequence[Window]], Vectors]
-"""Pools each window at each chosen layer: (windows, layers, width)."""
+"""Pools windows, given longest first, at each chosen layer: (windows, layers, width)."""
 
 # Texts tokenised at a time: enough to fill a GPU, and a bound on memory however many come.
 _SLICE = 1024
@@ -34,6 +34,10 @@ class Encoder:
 
     def _pool(self, texts: Sequence[str], role: Role) -> Vectors:
         by_text = [self.windower(text, role) for text in texts]
-        pooled = self.engine([window for windows in by_text for window in windows])
-        ends = np.cumsum([len(windows) for windows in by_text])
+        windows = [window for each in by_text for window in each]
+        # Cores then finish together, and batches need little padding.
+        order = sorted(range(len(windows)), key=lambda i: -len(windows[i]))
+        pooled = np.empty((len(windows), self.windower.recipe.layers, self.width), np.float32)
+        pooled[order] = self.engine([windows[i] for i in order])
+        ends = np.cumsum([len(each) for each in by_text])
         return across_layers(np.stack([rows.mean(axis=0) for rows in np.split(pooled, ends[:-1])]))

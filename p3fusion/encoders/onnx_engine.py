@@ -26,11 +26,7 @@ class OnnxEngine:
         if len(windows) == 1:
             # A query does not queue behind an ingest in the same process.
             return self._run(windows[0])
-        # Longest first, so that the cores finish together.
-        order = sorted(range(len(windows)), key=lambda i: -len(windows[i]))
-        rows = _workers(self._threads).map(self._run, (windows[i] for i in order))
-        pooled: Vectors = np.concatenate(list(rows))[np.argsort(order)]
-        return pooled
+        return np.concatenate(list(_workers(self._threads).map(self._run, windows)))
 
     def _run(self, window: Window) -> Vectors:
         pooled: Vectors = self._session.run(None, {INPUT: np.array([window], dtype=np.int64)})[0]

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 
 from p3fusion.checkpoints import ModelUnavailable
 from p3fusion.encoders.recipe import Recipe, Windower
+from p3fusion.errors import cause_of
 from p3fusion.pairs import ENCODER_ONLY, Member
 
 # What plain encoders were trained at, whatever their position tables could hold.
@@ -70,12 +71,12 @@ def load_reference(member: Member, folder: Path) -> Reference:
             local_files_only=True,
             model_kwargs={"dtype": torch.float32},
         )
+        _require_all_weights(model[0].auto_model)
         tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
         windower = Windower(_recipe(member, model, plain), tokenizer)
         pooled = PooledLayers(model, member.layers).eval()
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise ModelUnavailable(member.model, cause) from error
+        raise ModelUnavailable(member.model, cause_of(error)) from error
     return Reference(pooled, tokenizer, windower, model.tokenizer.pad_token_id or 0)
 
 
@@ -87,6 +88,16 @@ def _declared_modules(folder: Path) -> list[str]:
         if not kind.startswith("sentence_transformers."):
             raise ValueError(f"it needs its own code ({kind}), which p3fusion never runs")
     return kinds
+
+
+def _require_all_weights(loaded: Any) -> None:
+    """transformers fills in missing weights at random, and only logs it."""
+    _, report = type(loaded).from_pretrained(
+        loaded.name_or_path, config=loaded.config, local_files_only=True, output_loading_info=True
+    )
+    # Masked language models have no pooler, and no pooling reads it.
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
 
 
 def _recipe(member: Member, model: SentenceTransformer, plain: bool) -> Recipe:

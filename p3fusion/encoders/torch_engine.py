@@ -33,21 +33,19 @@ class TorchEngine:
         self._turn = threading.Lock()
 
     def __call__(self, windows: Sequence[Window]) -> Vectors:
-        order = sorted(range(len(windows)), key=lambda i: -len(windows[i]))
-        batches = self._batches([windows[i] for i in order])
-        pooled: Vectors = np.concatenate([self._run(batch) for batch in batches])[np.argsort(order)]
+        pooled: Vectors = np.concatenate([self._run(batch) for batch in self._batches(windows)])
         if not np.isfinite(pooled).all():
             raise P3Error('the model overflowed at this precision. Use precision "fp32".')
         return pooled
 
-    def _batches(self, longest_first: list[Window]) -> Iterator[list[Window]]:
+    def _batches(self, longest_first: Sequence[Window]) -> Iterator[Sequence[Window]]:
         start = 0
         while start < len(longest_first):
             size = max(1, self._budget // len(longest_first[start]))
             yield longest_first[start : start + size]
             start += size
 
-    def _run(self, batch: list[Window]) -> Vectors:
+    def _run(self, batch: Sequence[Window]) -> Vectors:
         longest = len(batch[0])
         ids = [window + [self._padding] * (longest - len(window)) for window in batch]
         mask = [[1] * len(window) + [0] * (longest - len(window)) for window in batch]
