@@ -50,3 +50,16 @@ def test_stored_chroma_config_still_gives_the_pinned_vectors(tree):
     for path, start in PINNED.items():
         np.testing.assert_allclose(stored[path][:4], start, atol=1e-4)
         assert function([texts[path]])[0] @ stored[path] > 0.998
+
+
+def test_index_of_an_earlier_release_is_screened_again(tree, monkeypatch):
+    token = "ghp_" + "q7ZtKw2LmB9xRc4VhN8sJd3PfG6yTa5EuW0o"
+    (tree / "deploy.py").write_text(f'TOKEN = "{token}"\n')
+    with open_index(tree) as index:
+        with monkeypatch.context() as earlier:
+            earlier.setattr("p3fusion.index.ingesting.ingest._READER", None)
+            earlier.setattr("p3fusion.source.secrets._TOKENS", ())
+            index.ingest()
+        assert index.search("TOKEN")[0].path == "deploy.py"
+        report = index.ingest()
+        assert (report.chunks, report.embedded, report.skipped) == (4, 0, {"secret": 1})

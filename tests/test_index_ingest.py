@@ -152,10 +152,10 @@ def test_ingest_in_a_subfolder_updates_the_index_above(index, tree):
     assert not (tree / "src/.p3fusion").exists()
 
 
-def test_ingest_of_a_subfolder_that_the_index_leaves_out_says_so(index, tree, caplog):
+def test_ingest_of_a_subfolder_that_the_index_leaves_out_fails(index, tree):
     write(tree, {".gitignore": "vendor/\n", "vendor/lib.py": "x = 1\n"})
-    open_index(tree / "vendor").ingest(tree / "vendor")
-    assert f"has nothing in {tree / 'vendor'}" in caplog.text
+    with pytest.raises(P3Error, match=r"has nothing in .*vendor"):
+        open_index(tree / "vendor").ingest(tree / "vendor")
 
 
 def test_missing_or_empty_root_leaves_the_index_as_it_was(index, tree):
@@ -291,3 +291,25 @@ def test_ingest_of_more_chunks_than_chroma_takes_in_one_write(tmp_path, tiny_mod
     assert index.ingest().chunks == 6000
     with plain_chroma(tmp_path) as collection:
         assert collection.count() == 6000
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o700), (0o002, 0o770)])
+@pytest.mark.parametrize("db", [".p3fusion", "elsewhere"])
+def test_only_those_who_can_use_an_index_can_read_it(tree, db, umask, mode):
+    before = os.umask(umask)
+    try:
+        open_index(tree, db=tree / db).ingest(keyword_only=True)
+    finally:
+        os.umask(before)
+    assert (tree / db).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_links_that_came_with_a_checkout_are_not_written_through(tree, tmp_path, tiny_models):
+    victim = write(tmp_path, {"victim": "mine"}) / "victim"
+    (tree / ".p3fusion").mkdir()
+    for name in (".gitignore", "code.seal", "code.draft"):
+        (tree / ".p3fusion" / name).symlink_to(victim)
+    assert open_index(tree, models=tiny_models).ingest().chunks == 4
+    assert victim.read_text() == "mine"

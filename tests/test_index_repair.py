@@ -2,6 +2,7 @@ import random
 import shutil
 import sqlite3
 import sys
+from concurrent.futures import CancelledError
 from contextlib import closing
 
 import chromadb
@@ -18,7 +19,10 @@ from indexing import (
 )
 
 from p3fusion import P3Embedder, P3Error
+from p3fusion.index.storage.replica import Replica
 from p3fusion_chroma import open_index
+from p3fusion_chroma.files import Files
+from p3fusion_chroma.seal import Seal
 
 
 def scramble(file, keep=0):
@@ -108,6 +112,32 @@ def test_search_is_restored_without_running_a_model(original, large, damage, mon
     assert embedded == []
     with plain_chroma(large) as collection:
         assert_same_records(contents(collection), records)
+
+
+@pytest.mark.parametrize("batches_written", [0, 1])
+def test_reader_that_comes_in_the_middle_of_a_repair_finds_everything(
+    large, batches_written, monkeypatch
+):
+    def stop_early(replica, *_):
+        for _ in range(batches_written):
+            replica._write(replica._push)
+        raise CancelledError
+
+    DAMAGE["chroma deleted"](large / ".p3fusion")
+    with monkeypatch.context() as patch, open_index(large) as first:
+        patch.setattr(Replica, "flush", stop_early)
+        with pytest.raises(CancelledError):
+            first.search("retry", mode="dense")
+    with open_index(large) as second:
+        assert len(second.search("retry", 1000, mode="dense")) == 564
+
+
+def test_graph_whose_first_flush_was_cut_short_is_filled_again(original, large, caplog):
+    seal = large / ".p3fusion" / "code.seal"
+    Seal(Files(), busy=True).write(seal)
+    with open_index(large) as index:
+        assert answers(index) == original[1]
+    assert "cut short" in caplog.text
 
 
 @pytest.mark.parametrize("damage", ["chroma deleted", "collection dropped", "records deleted"])

@@ -5,6 +5,7 @@ import pytest
 from indexing import FILES, many, paths, write
 
 from p3fusion import P3Error
+from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion_chroma import open_index
 
@@ -51,6 +52,31 @@ def test_paths_and_languages_combine(index, mode):
     assert found(path="app/[id]") == found(path="*.ts") == {"app/[id]/p.ts"}
     assert found(path=["src2", "app"], language="Python") == {"src2/a.py"}
     assert found(path="nowhere") == found(language="cobol") == set()
+
+
+@pytest.mark.parametrize(
+    ("glob", "held"),
+    [
+        ("src/*.py", "src/a.py"),
+        ("src/*", "src/a.py src/test/b.py src/test/deep/c.py"),
+        ("**/test/**/*.py", "src/test/b.py src/test/deep/c.py test/x/d.py"),
+        ("?.py", ""),
+        ("s*/?.py", "src/a.py"),
+        ("!odd\\", "!odd\\/e.py"),
+    ],
+)
+def test_only_a_double_star_crosses_folders(glob, held):
+    files = ["src/a.py", "src/test/b.py", "src/test/deep/c.py", "test/x/d.py", "!odd\\/e.py"]
+    assert [path for path in files if Scope.of(glob, None).holds(path, "python")] == held.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "language"),
+    [("py", "python"), (".RS", "rust"), ("C++", "cpp"), ("c#", "csharp"), ("typescript", "tsx")],
+)
+def test_language_is_known_by_its_suffix_too(name, language):
+    assert Scope.of(None, name).holds("a", language)
+    assert not Scope.of(None, name).holds("a", "c")
 
 
 def test_filter_that_matches_more_files_than_one_statement_takes(index, monkeypatch):

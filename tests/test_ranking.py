@@ -50,7 +50,7 @@ def shop(tmp_path_factory, tiny_models):
     root = tmp_path_factory.mktemp("shop")
     write(root, SHOP)
     with open_index(root, models=tiny_models) as index:
-        index.ingest(calibrate=False)
+        index.ingest()
         yield index
 
 
@@ -60,7 +60,7 @@ def indexed(tmp_path, tiny_models):
 
         def ingest(files, *, keyword_only=True):
             write(tmp_path, files)
-            index.ingest(keyword_only=keyword_only, calibrate=False)
+            index.ingest(keyword_only=keyword_only)
             return index
 
         yield ingest

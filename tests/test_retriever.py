@@ -16,7 +16,7 @@ from p3fusion_chroma import open_index
 def index(tmp_path_factory, tiny_models):
     root = write(tmp_path_factory.mktemp("retriever"), FILES | many(40))
     with open_index(root, models=tiny_models) as index:
-        index.ingest(calibrate=False)
+        index.ingest()
         yield index
 
 

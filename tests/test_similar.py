@@ -27,7 +27,7 @@ TREE = FILES | {
 @pytest.fixture(scope="module")
 def index(tmp_path_factory, tiny_models):
     with open_index(write(tmp_path_factory.mktemp("similar"), TREE), models=tiny_models) as index:
-        index.ingest(calibrate=False)
+        index.ingest()
         yield index
 
 
@@ -81,7 +81,7 @@ def test_lines_are_those_of_the_file_as_it_is_now(tmp_path, tiny_models):
 
 def test_copy_that_has_no_vector_yet_is_found_by_its_words(tmp_path, tiny_models):
     with open_index(write(tmp_path, FILES | {"a.py": SLUG}), models=tiny_models) as index:
-        index.ingest(calibrate=False)
+        index.ingest()
         write(tmp_path, {"b.py": SLUG.replace("lower", "upper")})
         index.ingest(keyword_only=True)
         assert "b.py" in paths(index.similar("a.py", 1, 2))

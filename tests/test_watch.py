@@ -32,7 +32,7 @@ def watching(index):
     """Gives the function that waits for the next report."""
     reports, stop = queue.Queue(), threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        updates = watch(index, partial(index.ingest, calibrate=False), stop=stop)
+        updates = watch(index, stop=stop)
         running = pool.submit(lambda: [reports.put(report) for report in updates])
         try:
             yield partial(reports.get, timeout=120)

@@ -63,7 +63,6 @@ class CodeIndex:
         keyword_only: bool = False,
         rebuild: bool = False,
         take_over: bool = False,
-        calibrate: bool = True,
         ray: str | None = None,
         observer: Observer = unobserved,
     ) -> IngestReport:
@@ -71,8 +70,7 @@ class CodeIndex:
 
         A rule that is not given stays as it was. `rebuild` reads every file again and fills a new
         collection, with another pair if one was named. `take_over` accepts another tree or
-        machine. `calibrate` lets a first ingest fit a calibration for a pair that has none.
-        `ray` is the address of a cluster to embed on.
+        machine. `ray` is the address of a cluster to embed on.
         """
         if path is not None and not Path(path).is_dir():
             problem = "is not a folder" if Path(path).exists() else "does not exist"
@@ -93,7 +91,7 @@ class CodeIndex:
                 old.exclude if exclude is None else several(exclude),
                 max_file_size or old.max_file_size,
             )
-            options = Options(keyword_only, rebuild, calibrate, ray)
+            options = Options(keyword_only, rebuild, ray)
             report = Ingest(home, catalog, store, self._choice, options, observer).run(root, rules)
             explain_subfolder(folder, root, catalog)
             return report

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from p3fusion.errors import P3Error
+from p3fusion.index.scope import anchored
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,8 @@ class Folder:
         return posixpath.normpath(self.prefix + full.relative_to(self.path).as_posix())
 
     def scope(self, path: str | None) -> str:
-        """The filter for `path`, or for the whole folder. `*.py` means at any depth."""
-        anywhere = path and "*" in path and "/" not in path
-        return self.to_index(f"**/{path}" if anywhere else path or ".")
+        """The filter for `path`, or for the whole folder."""
+        return self.to_index(anchored(path or "."))
 
     def from_index(self, paths: Iterable[str]) -> list[str]:
         """Those of the index's paths that lie in the folder."""

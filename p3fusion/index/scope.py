@@ -1,9 +1,14 @@
 """The part of an index that a search is confined to."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
+
+from p3fusion.source.globs import Globs
+from p3fusion.source.languages import languages_named
 
 
 @dataclass(frozen=True)
@@ -16,26 +21,25 @@ class Scope:
     @classmethod
     def of(cls, path: str | Iterable[str] | None, language: str | Iterable[str] | None) -> Self:
         paths = tuple(posixpath.normpath(one.removesuffix("/**")) for one in several(path))
-        languages = tuple(one.lower() for one in several(language))
+        languages = tuple(each for name in several(language) for each in languages_named(name))
         return cls(() if "." in paths else paths, languages)
 
-    def sql(self) -> tuple[str, list[str]]:
-        """A condition on the table `chunks`, and its parameters."""
-        globs = [glob for path in self.paths for glob in _globs(path)]
-        in_paths = " OR ".join(["chunks.path GLOB ?"] * len(globs)) or "1"
-        in_languages = " OR ".join(["chunks.language = ?"] * len(self.languages)) or "1"
-        return f"({in_paths}) AND ({in_languages})", [*globs, *self.languages]
+    def holds(self, path: str, language: str) -> bool:
+        in_languages = not self.languages or language in self.languages
+        return in_languages and (not self.paths or bool(self._globs.verdict(path)))
+
+    @cached_property
+    def _globs(self) -> Globs:
+        # Brackets stay literal: web frameworks name folders `[id]`.
+        globs = [re.sub(r"[\\\[]", r"\\\g<0>", anchored(path)) for path in self.paths]
+        return Globs(f"/{glob}{below}" for glob in globs for below in ("", "/**"))
+
+
+def anchored(path: str) -> str:
+    """The path as from the top of a tree: a glob without a slash, such as `*.py`, is anywhere."""
+    return f"**/{path}" if "*" in path and "/" not in path else path
 
 
 def several(value: str | Iterable[str] | None) -> tuple[str, ...]:
     """One string or many, without the empty ones."""
     return tuple(filter(None, [value] if isinstance(value, str) else value or ()))
-
-
-def _globs(path: str) -> list[str]:
-    # Brackets stay literal: web frameworks name folders `[id]`.
-    glob = path.replace("[", "[[]")
-    if "/" not in glob and "*" in glob:
-        glob = f"**/{glob}"
-    spellings = sorted({glob.replace("**/", ""), glob.replace("**/", "*/")})
-    return [*spellings, *(f"{spelling}/*" for spelling in spellings)]

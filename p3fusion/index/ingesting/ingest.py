@@ -24,6 +24,8 @@ from p3fusion.source import Rules
 # Deleting frees no disk and frays the graph, so a collection is filled anew once it has lost as
 # many records as it holds. A tiny one waits for this many.
 _LEAST_CHURN = 200
+# Raised when files are screened or cut differently, so that existing indexes read theirs again.
+_READER = 2
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class Options:
 
     keyword_only: bool
     rebuild: bool
-    calibrate: bool
     ray: str | None
 
 
@@ -130,7 +131,8 @@ class Ingest:
         catalog = self.catalog
         old = None if catalog.is_blank() else catalog.manifest
         known = catalog.files()
-        reread = old is None or old.rules != manifest.rules or self.options.rebuild
+        same_reading = old and old.rules == manifest.rules and catalog.get("reader") == _READER
+        reread = self.options.rebuild or not same_reading
         if reread:
             known = {path: File(path, skipped=file.skipped) for path, file in known.items()}
         scan = Scan(root, manifest.rules, known, self.store.folder)
@@ -139,14 +141,14 @@ class Ingest:
         if reread or (old and old.dumps() != manifest.dumps()):
             with catalog.transaction():
                 catalog.adopt(manifest)
-                catalog.set(reading=bool(scan.touched))
+                catalog.set(reading=bool(scan.touched), reader=_READER)
                 for file in known.values() if reread else ():
                     catalog.note_file(file)
         return scan
 
     def _calibrate_once(self, embedder: P3Embedder) -> str | None:
-        wanted = self.options.calibrate and not self.options.keyword_only
-        if not wanted or embedder.settings.calibration or self.catalog.get("calibration_settled"):
+        settled = embedder.settings.calibration or self.catalog.get("calibration_settled")
+        if settled or self.options.keyword_only:
             return None
         from p3fusion.calibrating import TooLittleData
 

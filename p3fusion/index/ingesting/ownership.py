@@ -36,16 +36,14 @@ def tree_to_ingest(
 
 
 def explain_subfolder(path: Path, root: Path, catalog: Catalog) -> None:
-    """Say what an ingest of `path` did, if `path` is only a part of the tree."""
+    """If `path` is only a part of the tree, say so. Fail if the tree leaves that part out."""
     if path == root:
         return
     log.info("Updated the index of %s, which holds this folder.", root)
     if not catalog.paths(Scope((path.relative_to(root).as_posix(),))):
-        log.warning(
-            "That index has nothing in %s. If its rules leave the folder out, give the folder an "
-            "index of its own with --db %s.",
-            path,
-            path / ".p3fusion",
+        raise P3Error(
+            f"the index of {root} has nothing in {path}.\nIf its rules leave the folder out, give "
+            f"the folder an index of its own with --db {path / '.p3fusion'}."
         )
 
 

@@ -9,8 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 from p3fusion.embedder import P3Embedder
+from p3fusion.index.ingesting.cluster import ray_workers
 from p3fusion.index.ingesting.embedding import embed_lacking
-from p3fusion.index.ingesting.workers import local_workers, ray_workers
+from p3fusion.index.ingesting.workers import local_workers
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.replica import Replica

@@ -28,7 +28,9 @@ class Answerer:
 
     def answer(self, query: Query, catalog: Catalog, rank: Ranking) -> list[Hit]:
         embedder = self.embedder(catalog)
-        if query.mode != "keyword" and not catalog.coverage().embedded:
+        if query.mode != "keyword" and not (
+            catalog.get("refilling") or catalog.coverage().embedded
+        ):
             if query.mode == "dense" or query.steering:
                 raise P3Error("nothing is embedded yet. Run `p3fusion ingest`, or let it go on.")
             query = replace(query, mode="keyword")

@@ -44,13 +44,12 @@ def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Posting
 
 
 def _read_corpus(db: sqlite3.Connection, scope: Scope) -> Corpus | None:
-    condition, parameters = scope.sql()
-    rows = db.execute(
-        "SELECT path, chunk_ids, chunk_lengths FROM keyword_files AS chunks"
-        f" WHERE {condition} ORDER BY path, language",
-        parameters,
-    )
-    files = [File(path, _unpacked(ids), _unpacked(lengths)) for path, ids, lengths in rows]
+    rows = db.execute("SELECT * FROM keyword_files ORDER BY path, language")
+    files = [
+        File(path, _unpacked(ids), _unpacked(lengths))
+        for path, language, ids, lengths in rows
+        if scope.holds(path, language)
+    ]
     return Corpus(files) if files else None
 
 

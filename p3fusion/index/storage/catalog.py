@@ -194,9 +194,8 @@ class Catalog:
 
     def paths(self, scope: Scope) -> list[str]:
         """The files that have chunks in `scope`."""
-        condition, parameters = scope.sql()
-        rows = self.db.execute(f"SELECT DISTINCT path FROM chunks WHERE {condition}", parameters)
-        return [path for (path,) in rows]
+        rows = self.db.execute("SELECT path, language FROM keyword_files")
+        return list(dict.fromkeys(path for path, language in rows if scope.holds(path, language)))
 
     def coverage(self) -> Coverage:
         chunks, waiting = self.db.execute(

@@ -72,7 +72,7 @@ class Replica:
     def read(self, action: Callable[[Collection], T]) -> T:
         """The result of `action` on a sound collection."""
         with suppress(StoreDamaged), self._store.open() as collection:
-            if self.in_step(collection):
+            if self.in_step(collection) and not self._catalog.get("refilling"):
                 return action(collection)
         # Some damage shows only in `action`, so it is tried before the collection is filled, too.
         self._write(action)
@@ -140,8 +140,11 @@ class Replica:
     def _survey(self, collection: Collection) -> None:
         stamp = collection.stamp()
         self._require_ours(stamp)
-        if stamp is None and self._catalog.coverage().embedded:
-            log.warning("The collection is missing. Filling it again from the catalogue.")
+        if self._catalog.coverage().embedded:
+            # Other readers then join in, and do not answer from the part that has been written.
+            self._catalog.set(refilling=True)
+            if stamp is None:
+                log.warning("The collection is missing. Filling it again from the catalogue.")
         if stamp is None or not self._same_space(stamp):
             collection.create(_new_stamp(self._catalog.manifest))
             self._catalog.set(churn=0)
@@ -171,6 +174,7 @@ class Replica:
         elif added := self._records(self._catalog.vectors.ready(settings, BATCH_SIZE), settings):
             collection.add(added)
         else:
+            self._catalog.set(refilling=False)
             return False
         uids = listed(gone or (record.entry.uid for record in added))
         with self._catalog.transaction():
