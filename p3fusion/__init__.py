@@ -1,9 +1,9 @@
 """Code search with two embedding models, fused by the Pythagorean³ consensus."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from p3fusion.errors import P3Error
+from p3fusion.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from p3fusion.calibrating import calibrate
@@ -14,16 +14,11 @@ if TYPE_CHECKING:
 __all__ = ["P3Embedder", "P3Error", "Runtime", "Settings", "calibrate", "consensus"]
 
 # Imported on first use, so that `p3fusion --help` does not wait for NumPy.
-_HOMES = {
-    "P3Embedder": "embedder",
-    "Runtime": "settings",
-    "Settings": "settings",
-    "calibrate": "calibrating",
-    "consensus": "fusion",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(
+    __name__,
+    P3Embedder="embedder",
+    Runtime="settings",
+    Settings="settings",
+    calibrate="calibrating",
+    consensus="fusion",
+)

@@ -117,3 +117,17 @@ def test_the_projects_dotenv_file_is_not_read(tmp_path, tiny_models, dotenv):
     subprocess.run(command("ingest", *model_flags(tiny_models)), cwd=tmp_path, check=True)
     answer = subprocess.check_output(command("query", "serve", "--mode", "dense"), cwd=tmp_path)
     assert answer.startswith(b"app.py:1-2")
+
+
+@pytest.mark.parametrize(
+    ("dotenv", "host"), [(b"API_KEY=caf\xe9\n", "None"), (b"CHROMA_SERVER_HOST=mine\n", "mine")]
+)
+def test_library_leaves_chroma_only_a_dotenv_file_that_it_can_read(index, dotenv, host):
+    program = (
+        "from p3fusion_chroma import open_index; open_index().search('retry');"
+        "import chromadb; print(chromadb.Settings().chroma_server_host)"
+    )
+    root = write(index.root, {".env": dotenv})
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=root).split() == [
+        host.encode()
+    ]

@@ -1,10 +1,30 @@
-"""Keeps Chroma from reading `.env`, in a program that runs in other people's folders."""
+"""Chroma parses the working directory's `.env` as it is imported, and fails on many a one."""
+
+from functools import cache
+from types import ModuleType
 
 from wrapt import register_post_import_hook
 
+_CONFIG = "chromadb.config"
+
 
 def ignore_dotenv_files() -> None:
-    """Chroma parses the working directory's `.env` as it is imported, and fails on many a one."""
-    register_post_import_hook(
-        lambda config: config.Settings.model_config.update(env_file=None), "chromadb.config"
-    )
+    """For a program whose only use of Chroma is an index, which takes nothing from that file."""
+    register_post_import_hook(_ignore, _CONFIG)
+
+
+@cache
+def survive_dotenv_files() -> None:
+    """For a program that may set up its own clients with that file."""
+    register_post_import_hook(_ignore_if_fatal, _CONFIG)
+
+
+def _ignore(config: ModuleType) -> None:
+    config.Settings.model_config.update(env_file=None)
+
+
+def _ignore_if_fatal(config: ModuleType) -> None:
+    try:
+        config.Settings()
+    except (OSError, ValueError):
+        _ignore(config)

@@ -19,7 +19,8 @@ from p3fusion.errors import P3Error
 from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.storage.locks import store_lock
 from p3fusion_chroma.client import Client
-from p3fusion_chroma.seal import DATABASE, Files, Seal, database_is_sound, sweep
+from p3fusion_chroma.files import DATABASE, Files, database_is_sound, sweep
+from p3fusion_chroma.seal import Seal
 from p3fusion_chroma.trial import graph_loads
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from p3fusion.index.choice import Choice
 from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.settings import Layers, Location, Runtime, Settings
+from p3fusion_chroma.dotenv_files import survive_dotenv_files
 from p3fusion_chroma.embedded import EmbeddedStore
 from p3fusion_chroma.server import Server, ServerStore
 
@@ -48,6 +49,7 @@ def open_index(
         pair, models, settings: one of these names the models. An existing index needs none.
         layers, calibration, runtime: as for `P3Embedder`, whose other arguments are the runtime.
     """
+    survive_dotenv_files()
     if not _NAME.fullmatch(collection):
         raise P3Error(
             f'"{collection}" cannot name a collection. Use 3 to 100 letters, digits and . _ -, '

@@ -18,7 +18,8 @@ from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.storage.manifest import Stamp
 from p3fusion.index.storage.store import Record
 from p3fusion.source import Chunk
-from p3fusion_chroma.collection import create_collection, fetch_calibration, publish_calibration
+from p3fusion_chroma.collection import create_collection
+from p3fusion_chroma.companion import fetch_calibration, publish_calibration
 
 _STAMP = "p3fusion_index"
 _SUCCESSOR = ".p3fusion-next"
@@ -53,9 +54,7 @@ class Records:
     def create(self, stamp: Stamp) -> None:
         self.drop()
         settings = stamp.manifest.settings
-        if settings.calibration:
-            name = self._name.removesuffix(_SUCCESSOR)
-            publish_calibration(self._client, name, settings.calibration)
+        publish_calibration(self._client, self._name.removesuffix(_SUCCESSOR), settings.calibration)
         create_collection(self._client, self._name, settings, {_STAMP: stamp.dumps()})
         self._found = self._find()
         if self.stamp() != Stamp.loads(stamp.dumps()):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from p3fusion.errors import P3Error
+from p3fusion.errors import P3Error, cause_of
 from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.storage.locks import store_lock
 
@@ -135,8 +135,8 @@ class ServerStore:
                 and type(error) is not Exception
             ):
                 raise
-            cause = (str(error) or type(error).__name__).splitlines()[0]
-            cause = (cause.replace(_token(), "***") if _token() else cause)[:300].rstrip(".")
+            cause = cause_of(error)
+            cause = (cause.replace(_token(), "***") if _token() else cause)[:300]
             if isinstance(error, InternalError) and any(
                 s in cause.lower() for s in _SIGNS_OF_DAMAGE
             ):
