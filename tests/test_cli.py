@@ -59,6 +59,35 @@ def test_query_prints_place_symbol_and_code(tree):
     assert (result.stdout, result.stderr) == (f"src/retry.py:1-3  retry_request\n{RETRY}\n", "")
 
 
+def test_query_needs_no_quotes(tree):
+    assert results("parse", "the", "config") == results("parse the config")
+
+
+def test_filter_that_leaves_nothing_is_named(tree):
+    assert "--lang" in run("query", "retry", "--lang", "cobol").stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "shown"),
+    [
+        ("a.ts", "/**\n * Frobs it.\n */\nfunction frob() {}\n", "a.ts:2: * Frobs it."),
+        ("a.py", "@cache\n@route('/')\ndef frob():\n    pass\n", "a.py:3:def frob():"),
+        ("a.rs", "#[inline]\nfn frob() {}\n", "a.rs:2:fn frob() {}"),
+        ("A.java", "@Test void frob() {}\n", "A.java:1:@Test void frob() {}"),
+    ],
+)
+def test_grep_format_shows_the_first_line_that_says_something(unindexed, path, code, shown):
+    write(unindexed, {path: code})
+    run("ingest", "--keyword-only")
+    assert run("query", "frob", "--format", "grep").stdout == f"{shown}\n"
+
+
+def test_file_that_cannot_be_written_is_named(tree):
+    result = run("prepare", "README.md/models")
+    assert result.exit_code == 1
+    assert "README.md/models" in result.stderr
+
+
 def test_json_has_the_documented_fields(tree):
     (hit,) = results("retry request", "-k", 1)
     assert hit.pop("score") > 0

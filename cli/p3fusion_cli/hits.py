@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -15,29 +16,34 @@ from p3fusion_cli.output import console, notice, one_line, print_json, printable
 
 if TYPE_CHECKING:
     from p3fusion.index import CodeIndex, Coverage, Hit, Mode
+    from p3fusion_cli.search_options import Search
 
 _STALE = "stale: the file has changed since it was ingested"
+_NONE_IN_FILTER = "No results within --path and --lang. `p3fusion status` tells what is indexed."
+# A bare comment marker, a decorator or an attribute says nothing of what follows it.
+_UNTELLING = re.compile(r"\W*+(?:<summary>|<\?php)?\s*|\s*(?:@[\w.]+(?:\(.*\))?|#?\[.*\])\s*")
 
 
-def show(hits: Sequence[Hit], index: CodeIndex, *, mode: Mode, style: str) -> None:
+def show(hits: Sequence[Hit], index: CodeIndex, search: Search, *, as_json: bool) -> None:
     """Print the results as text, grep or json, and say if the search could not cover everything."""
     coverage = index.coverage()
-    if style == "json":
-        print_json(as_json(hits) | {"embedded": coverage.embedded, "chunks": coverage.chunks})
+    if as_json:
+        print_json(_results(hits) | {"embedded": coverage.embedded, "chunks": coverage.chunks})
     else:
-        print_hits(hits, index.root, style)
+        _print_hits(hits, index.root, search.style)
     if not hits:
-        notice("No results.")
-    say_how_complete(coverage, mode)
+        filtered = search.paths or search.languages
+        notice(_NONE_IN_FILTER if filtered else "No results.")
+    _say_how_complete(coverage, search.mode)
 
 
-def as_json(hits: Sequence[Hit]) -> dict[str, Any]:
+def _results(hits: Sequence[Hit]) -> dict[str, Any]:
     """`cell` and `explanation` appear only where they apply."""
     rows = [asdict(hit) for hit in hits]
     return {"results": [{k: v for k, v in row.items() if v is not None} for row in rows]}
 
 
-def print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
+def _print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
     """Paths open from the working directory, if the tree is on this machine."""
     for position, hit in enumerate(hits):
         path = one_line(_from_here(hit.path, root))
@@ -49,7 +55,7 @@ def print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
         _print_text(hit, path)
 
 
-def say_how_complete(coverage: Coverage, mode: Mode) -> None:
+def _say_how_complete(coverage: Coverage, mode: Mode) -> None:
     if not coverage.all_read:
         notice("An ingest has not finished reading the files, so some are not searched yet.")
     if mode != "keyword" and coverage.embedded < coverage.chunks:
@@ -69,12 +75,14 @@ def _from_here(path: str, root: Path | None) -> str:
 
 
 def _grep_line(hit: Hit, path: str) -> str:
-    first = printable(hit.text.partition("\n")[0])
+    lines = hit.text.split("\n")
+    row = next((row for row, line in enumerate(lines) if not _UNTELLING.fullmatch(line)), 0)
+    number, text = hit.start_line + row, printable(lines[row])
     if hit.stale:
-        return f"{path}:1:[stale] {first}"
+        return f"{path}:1:[stale] {text}"
     if hit.cell:
-        return f"{path}:1:[cell {hit.cell}, line {hit.start_line}] {first}"
-    return f"{path}:{hit.start_line}:{first}"
+        return f"{path}:1:[cell {hit.cell}, line {number}] {text}"
+    return f"{path}:{number}:{text}"
 
 
 def _print_text(hit: Hit, path: str) -> None:

@@ -53,6 +53,8 @@ class _Commands(click.Group):
             # Python flushes stdout once more as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            raise click.ClickException(printable(str(error))) from None
         except KeyboardInterrupt:
             notice("Interrupted.")
             # An ordinary exit would wait for downloads and batches that nobody wants any more.

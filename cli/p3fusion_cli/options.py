@@ -1,9 +1,8 @@
-"""The options that commands share."""
+"""The options that say which index and which models a command uses."""
 
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -123,37 +122,3 @@ def model_options(command: Callback) -> Callback:
         return command(models=ModelChoice(**chosen), **options)
 
     return with_models
-
-
-def search_options(command: Callback) -> Callback:
-    """Adds `limit`, `mode`, `paths`, `languages` and `style`."""
-    options = [
-        setting("-k", "--limit", metavar="N", default=10, help="How many results."),
-        setting(
-            "--mode",
-            type=click.Choice(["hybrid", "dense", "keyword"]),
-            default="hybrid",
-            help="keyword loads no model.",
-        ),
-        click.option("--path", "paths", multiple=True, metavar="P", help="A file, folder or glob."),
-        click.option("--lang", "languages", multiple=True, metavar="L", help="Such as python."),
-        setting(
-            "--format",
-            "style",
-            type=click.Choice(["text", "grep"]),
-            default="text",
-            help="grep prints one path:line:text for each result.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def in_tree(path: str, root: Path | None) -> str:
-    """A path that makes sense from the working directory is read from there, else from the root."""
-    if root and Path(*Path(path).parts[:1]).exists():
-        here = Path(path).parent.resolve() / Path(path).name
-        if (here := Path(os.path.normpath(here))).is_relative_to(root):
-            return here.relative_to(root).as_posix()
-    return path.replace(os.sep, "/")

@@ -1,26 +1,19 @@
-"""Results on stdout; progress and notices on stderr."""
+"""Text that is safe to print: results on stdout, notices on stderr."""
 
 from __future__ import annotations
 
 import json
 import re
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
-    import rich.progress
     from rich.console import Console
-
-    from p3fusion.index.progress import Progress
 
 # Controls other than tab and newline, and the marks that reorder what a terminal shows.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_STAGES = {"reading": "Reading files", "embedding": "Embedding", "storing": "Storing"}
 
 
 def printable(text: str) -> str:
@@ -55,54 +48,3 @@ def console(*, stderr: bool = False) -> Console:
             raise BrokenPipeError
 
     return PipeAwareConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-class ProgressBars:
-    """An observer that draws a bar, with the time left, for each stage. Silent off a terminal."""
-
-    def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty()
-        self._lock = threading.Lock()
-        self._bars: rich.progress.Progress | None = None
-        self._tasks: dict[str, rich.progress.TaskID] = {}
-
-    def __call__(self, now: Progress) -> None:
-        if not self._on_terminal:
-            return
-        with self._lock:
-            bars = self._bars = self._bars or _started_bars()
-            if now.stage not in self._tasks:
-                self._tasks[now.stage] = bars.add_task(_STAGES[now.stage], total=now.total)
-            bars.update(self._tasks[now.stage], completed=now.done, total=now.total)
-
-    def clear(self) -> None:
-        """Give the terminal back, until there is progress again."""
-        with self._lock:
-            if self._bars:
-                self._bars.stop()
-            self._bars, self._tasks = None, {}
-
-
-@contextmanager
-def progress_bar() -> Iterator[ProgressBars]:
-    bars = ProgressBars()
-    try:
-        yield bars
-    finally:
-        bars.clear()
-
-
-def _started_bars() -> rich.progress.Progress:
-    from rich import progress
-
-    bars = progress.Progress(
-        "{task.description}",
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-    bars.start()
-    return bars

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
-from p3fusion_cli.output import print_json, printable, progress_bar
+from p3fusion_cli.output import print_json, printable
+from p3fusion_cli.progress import progress_bar
 
 
 @click.command()

@@ -18,7 +18,8 @@ from p3fusion_cli.options import (
     model_options,
     setting,
 )
-from p3fusion_cli.output import counted, printable, progress_bar
+from p3fusion_cli.output import counted, printable
+from p3fusion_cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from p3fusion.index import IngestReport

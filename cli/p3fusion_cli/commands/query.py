@@ -1,29 +1,16 @@
 """`p3fusion query`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from p3fusion_cli import hits
-from p3fusion_cli.options import (
-    ModelChoice,
-    Place,
-    in_tree,
-    index_options,
-    json_option,
-    model_options,
-    search_options,
-)
-
-if TYPE_CHECKING:
-    from p3fusion.index import Mode
+from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion_cli.search_options import Search, search_options
 
 
 @click.command()
-@click.argument("text")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @search_options
 @click.option("--explain", is_flag=True, help="Show why each result is where it is.")
 @click.option("--toward", multiple=True, metavar="CONCEPT", help="Prefer code with this quality.")
@@ -40,12 +27,8 @@ if TYPE_CHECKING:
 @index_options
 @json_option
 def command(
-    text: str,
-    limit: int,
-    mode: Mode,
-    paths: tuple[str, ...],
-    languages: tuple[str, ...],
-    style: str,
+    words: tuple[str, ...],
+    search: Search,
     explain: bool,
     toward: tuple[str, ...],
     away: tuple[str, ...],
@@ -61,7 +44,7 @@ def command(
     Example:
       p3fusion query "parse a config file" -k 5 --path src --lang python
     """
-    if (toward or away) and mode == "keyword":
+    if (toward or away) and search.mode == "keyword":
         raise click.UsageError("--toward and --away steer by meaning, so not with --mode keyword.")
     if (strength is not None or concepts) and not (toward or away):
         raise click.UsageError("--strength and --concepts need --toward or --away.")
@@ -71,14 +54,6 @@ def command(
         from p3fusion.diagnostics.steering import steer_by
 
         steering = steer_by(index.embedder, toward, away, strength, concepts)
-    root = index.root
-    found = index.search(
-        text,
-        limit,
-        mode=mode,
-        path=[in_tree(path, root) for path in paths],
-        language=languages,
-        explain=explain,
-        steering=steering,
-    )
-    hits.show(found, index, mode=mode, style="json" if as_json else style)
+    arguments = search.arguments(index.root)
+    found = index.search(" ".join(words), explain=explain, steering=steering, **arguments)
+    hits.show(found, index, search, as_json=as_json)

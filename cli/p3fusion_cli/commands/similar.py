@@ -1,25 +1,12 @@
 """`p3fusion similar`."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 import click
 
 from p3fusion_cli import hits
-from p3fusion_cli.options import (
-    ModelChoice,
-    Place,
-    in_tree,
-    index_options,
-    json_option,
-    model_options,
-    search_options,
-)
-
-if TYPE_CHECKING:
-    from p3fusion.index import Mode
+from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion_cli.search_options import Search, in_tree, search_options
 
 # Also FILE:LINE-LINE, as results are printed, and FILE:LINE:COLUMN, as compilers write it.
 _LOCATION = re.compile(r"(.+?):([0-9]{1,9})(?:[-:][0-9]+)?")
@@ -35,11 +22,7 @@ _LOCATION = re.compile(r"(.+?):([0-9]{1,9})(?:[-:][0-9]+)?")
 def command(
     location: str,
     cell: int | None,
-    limit: int,
-    mode: Mode,
-    paths: tuple[str, ...],
-    languages: tuple[str, ...],
-    style: str,
+    search: Search,
     models: ModelChoice,
     place: Place,
     as_json: bool,
@@ -54,13 +37,6 @@ def command(
         raise click.UsageError("name a file and a line in it, such as src/retry.py:42.")
     index = place.open(models)
     root = index.root
-    found = index.similar(
-        in_tree(match[1], root),
-        int(match[2]),
-        limit,
-        cell=cell,
-        mode=mode,
-        path=[in_tree(path, root) for path in paths],
-        language=languages,
-    )
-    hits.show(found, index, mode=mode, style="json" if as_json else style)
+    file, line = in_tree(match[1], root), int(match[2])
+    found = index.similar(file, line, cell=cell, **search.arguments(root))
+    hits.show(found, index, search, as_json=as_json)
