@@ -17,8 +17,8 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks import repo_search
-from benchmarks.judged import DEPTH
 from benchmarks.remembering import Memory
+from p3fusion.diagnostics.metrics import DEPTH
 from p3fusion.index import CodeIndex, Hit
 from p3fusion_chroma import open_index
 
@@ -85,7 +85,7 @@ def main() -> None:
                     shutil.copyfile(repository.root / path, copy)
         print(f"{len(queries)} queries")
         with memory.in_use(), open_index(tree, pair=options.pair) as index:
-            index.ingest(calibrate=False)
+            index.ingest()
             report("fresh", index, queries, repositories[0].name)
             churn(index, tree, CHURN_ROUNDS)
             report("after churn", index, queries, repositories[0].name)

@@ -59,7 +59,7 @@ def main() -> None:
     scores: dict[Mode, list[float]] = {mode: [] for mode in MODES}
     for task in load(options.labels, options.files, options.indexes, options.max_kb):
         with task.open(options.indexes, options.pair) as index:
-            index.ingest(task.root, calibrate=False)
+            index.ingest(task.root)
             for mode in MODES:
                 scores[mode] += task.scores(partial(index.search, mode=mode))
         count = len(task.questions)

@@ -1,6 +1,6 @@
 """What does a diagnosis cost beyond embedding its snippets?
 
-    python benchmarks/diagnose_cost.py [--pair NAME] [--rounds N]
+    python -m benchmarks.diagnose_cost [--pair NAME] [--rounds N]
 
 The steps take turns, with the models loaded, and each is given as its median.
 """

@@ -1,7 +1,7 @@
 """Does one model lump all getters together while the other tells their fields apart?
 
-    python benchmarks/getter_setter.py --pair small
-    python benchmarks/getter_setter.py --models FIRST SECOND
+    python -m benchmarks.getter_setter --pair small
+    python -m benchmarks.getter_setter --models FIRST SECOND
 
 Embeds a getter and a setter for each of 30 fields in three languages. Within each language:
 

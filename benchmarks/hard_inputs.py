@@ -1,6 +1,6 @@
 """Read and chunk oversized and deeply nested files, each in a process with capped memory and time.
 
-    python benchmarks/hard_inputs.py [WORD ...]
+    python -m benchmarks.hard_inputs [WORD ...]
 
 With words, only the cases whose name holds one of them. Exits with 1 if a case crashes, passes a
 cap, loses text or makes an oversized chunk. The caps need a system with POSIX resource limits.

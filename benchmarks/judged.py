@@ -1,7 +1,6 @@
 """Folders with judged questions, and NDCG@10 for whatever searches them."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -9,10 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
+from p3fusion.diagnostics.metrics import DEPTH, discounted, paired_difference
 from p3fusion.index import CodeIndex
 from p3fusion_chroma import open_index
-
-DEPTH = 10
 
 
 class Place(Protocol):
@@ -74,16 +72,9 @@ def ndcg(results: Sequence[Place], targets: Sequence[Target]) -> float:
         if (rank := next(met, None)) is not None:
             gains[rank] = max(gains[rank], target.gain)
     ideal = sorted((target.gain for target in targets), reverse=True)
-    return _discounted(gains) / _discounted(ideal[:DEPTH])
+    return discounted(gains) / discounted(ideal)
 
 
 def interval(ours: Sequence[float], theirs: Sequence[float]) -> str:
     """The mean of the paired differences, with its 95% bootstrap interval."""
-    differences = np.subtract(ours, theirs)
-    samples = np.random.default_rng(0).choice(differences, (10_000, len(differences)))
-    low, high = np.percentile(samples.mean(axis=1), [2.5, 97.5])
-    return f"{differences.mean():+.3f} ({low:+.3f} to {high:+.3f})"
-
-
-def _discounted(gains: Iterable[float]) -> float:
-    return sum(gain / math.log2(rank + 2) for rank, gain in enumerate(gains))
+    return str(paired_difference(np.subtract(ours, theirs)))

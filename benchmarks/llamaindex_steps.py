@@ -17,11 +17,12 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import TextNode
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.judged import DEPTH, Task, interval
+from benchmarks.judged import Task, interval
 from benchmarks.repo_search import arguments, load
 from llama_index.embeddings.p3fusion import P3Embedding
 from llama_index.node_parser.p3fusion import P3NodeParser
 from llama_index.retrievers.p3fusion import P3Retriever
+from p3fusion.diagnostics.metrics import DEPTH
 from p3fusion.index import CodeIndex
 
 STEPS = ("stock", "P3Embedding", "P3NodeParser", "P3Retriever")
@@ -94,7 +95,7 @@ def main() -> None:
     rows = []
     for task in load(options.data, options.checkouts, options.only):
         with task.open(options.indexes, options.pair) as index:
-            index.ingest(task.root, calibrate=False)
+            index.ingest(task.root)
             rows.append(four_steps(task, index, stock))
         _print_row(task.name, [f"{score:.3f}" for score in rows[-1]])
     columns = list(zip(*rows, strict=True))

@@ -75,7 +75,7 @@ def write_file(root: Path, name: str, version: int) -> None:
 def ingest(root: Path, settings: Settings, rebuild: bool = False) -> None:
     logging.getLogger("p3fusion").addHandler(logging.NullHandler())
     with open_index(root, settings=settings) as index:
-        index.ingest(rebuild=rebuild, calibrate=False)
+        index.ingest(rebuild=rebuild)
 
 
 def snapshot(root: Path) -> Snapshot:

@@ -75,7 +75,7 @@ def main() -> None:
     rows = []
     for repository in load(options.data, options.checkouts, options.only):
         with repository.open(options.indexes, options.pair) as index:
-            index.ingest(repository.root, keyword_only=options.keyword_only, calibrate=False)
+            index.ingest(repository.root, keyword_only=options.keyword_only)
             ours = [repository.score(partial(index.search, mode=mode)) for mode in modes]
         rows.append([*ours, *(repository.published[peer] for peer in peers)])
         _print_row(repository.name, repository.language, [f"{score:.3f}" for score in rows[-1]])

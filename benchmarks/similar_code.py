@@ -17,7 +17,8 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.judged import DEPTH, Target, interval, ndcg
+from benchmarks.judged import Target, interval, ndcg
+from p3fusion.diagnostics.metrics import DEPTH
 from p3fusion.diagnostics.records import read_records
 from p3fusion.index import CodeIndex, Mode
 from p3fusion.ranking.terms import terms
@@ -92,7 +93,7 @@ def main() -> None:
         targets[record.values["query-id"]].append(Target(corpus[record.values["corpus-id"]].name))
 
     with open_index(options.work, pair=options.pair) as index:
-        index.ingest(options.work, include=["corpus/**"], calibrate=False)
+        index.ingest(options.work, include=["corpus/**"])
         modes: list[Mode] = ["keyword", "hybrid"]
         methods = {"BM25": bm25(list(corpus.values()))}
         methods |= {f"similar, {mode}": partial(similar, index, mode) for mode in modes}

@@ -48,7 +48,7 @@ def writer(root: Path, seed: int, seconds: float) -> tuple[list[float], int]:
             (root / f"{names.pop()}.md").unlink(missing_ok=True)
             for name in names:
                 write_file(root, name, pick.getrandbits(32))
-            index.ingest(calibrate=False)
+            index.ingest()
             times.append(time.monotonic() - started)
             missed += misses(index, root, names[0], pick)
     return times, missed

@@ -19,8 +19,9 @@ from functools import partial
 from random import Random
 from statistics import fmean
 
-from benchmarks.judged import DEPTH, Question, ndcg
+from benchmarks.judged import Question, ndcg
 from benchmarks.repo_search import arguments, load
+from p3fusion.diagnostics.metrics import DEPTH
 from p3fusion.diagnostics.steering import DEFAULT_STRENGTH, steer_by
 from p3fusion.index import CodeIndex, Hit, Mode
 
@@ -79,7 +80,7 @@ def main() -> None:
     options = parser.parse_args()
     for repository in load(options.data, options.checkouts, options.only):
         with repository.open(options.indexes, options.pair) as index:
-            index.ingest(repository.root, calibrate=False)
+            index.ingest(repository.root)
             for concept in options.concepts:
                 title = f"{repository.name}, {concept}"
                 print(f"{title:28}", *(f"{name:>9}" for name in ("has it", "on topic", "NDCG@10")))

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from p3fusion import calibrations
-from p3fusion.diagnostics.datasets import Dataset, is_reserved
+from p3fusion.diagnostics.datasets import is_reserved
+from p3fusion.diagnostics.metrics import score_ranking
 from p3fusion.embedder import P3Embedder
 from p3fusion.errors import P3Error
 from p3fusion.fusion import consensus
 from p3fusion.fusion.calibration import Calibration
 from p3fusion.fusion.fitting import fit, member_alone
-from p3fusion.fusion.vectors import Members, Vectors
+from p3fusion.fusion.vectors import Members, Vectors, unit_rows
 from p3fusion.settings import Settings
 from p3fusion.source import DocPair, mine_pairs
 from p3fusion.source.languages import GRAMMARS
@@ -109,8 +110,8 @@ class _Trial:
 
     def decide(self) -> CalibrationOutcome:
         settings, fuse = self.embedder.settings, self.embedder.fuse
-        before = self._ndcg(fuse(*self.comments), fuse(*self.functions))
-        alone = [self._ndcg(self.comments[i], self.functions[i]) for i in (0, 1)]
+        before = _ndcg(fuse(*self.comments), fuse(*self.functions))
+        alone = [_ndcg(self.comments[i], self.functions[i]) for i in (0, 1)]
         by_weights = self._held_out()
         weights = max(by_weights, key=lambda each: by_weights[each].mean())
         fitted = by_weights[weights]
@@ -141,17 +142,18 @@ class _Trial:
             code = calibration.align(self.functions)
             for (a, b), each in scores.items():
                 fused = consensus(a * asked[0], b * asked[1]), consensus(a * code[0], b * code[1])
-                each[half::2] = self._ndcg(*fused)[half::2]
+                each[half::2] = _ndcg(*fused)[half::2]
         return scores
 
     def _fit(self, rows: slice) -> Calibration:
         comments, functions = ((a[rows], b[rows]) for a, b in (self.comments, self.functions))
         return fit(self.embedder.settings.members_fingerprint, self.documents, comments, functions)
 
-    @staticmethod
-    def _ndcg(comments: Vectors, functions: Vectors) -> Vectors:
-        own_function: list[dict[int, float]] = [{i: 1} for i in range(len(comments))]
-        return Dataset([], [], own_function).score(comments, functions)[:, 0]
+
+def _ndcg(comments: Vectors, functions: Vectors) -> Vectors:
+    """How well each comment finds the function in its own row."""
+    cosines = unit_rows(comments) @ unit_rows(functions).T
+    return np.array([score_ranking(row, {own: 1})[0] for own, row in enumerate(cosines)])
 
 
 def _leads(scores: Vectors, others: Vectors) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from p3fusion.fusion.vectors import Vectors
 
@@ -29,10 +30,15 @@ def score_ranking(scores: Vectors, gains: Mapping[int, float]) -> tuple[float, f
     # Ties keep the documents' order, so that a method which scores all alike gains nothing by it.
     ranks = np.array([(scores > scores[i]).sum() + (scores[:i] == scores[i]).sum() for i in gains])
     found = np.array(list(gains.values()))
-    best = np.sort(found)[::-1][:DEPTH]
-    ideal = (best / np.log2(np.arange(len(best)) + 2)).sum()
-    ndcg = (found / np.log2(ranks + 2))[ranks < DEPTH].sum() / ideal
-    return float(ndcg), float(1 / (ranks.min() + 1)), float((ranks < DEPTH).mean())
+    top = np.bincount(ranks[ranks < DEPTH], found[ranks < DEPTH])
+    ndcg = discounted(top) / discounted(np.sort(found)[::-1])
+    return ndcg, float(1 / (ranks.min() + 1)), float((ranks < DEPTH).mean())
+
+
+def discounted(gains: ArrayLike) -> float:
+    """The discounted sum of the gains at the first DEPTH ranks."""
+    top = np.asarray(gains)[:DEPTH]
+    return float((top / np.log2(np.arange(len(top)) + 2)).sum())
 
 
 def paired_difference(*gaps: Vectors) -> Difference:
