@@ -64,3 +64,13 @@ def small_embedder(kept):
     embedder = P3Embedder("small")
     embedder.load()
     return embedder
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    from indexing import Chroma
+
+    server = Chroma(tmp_path_factory.mktemp("server"))
+    server.start()
+    yield server
+    server.kill()

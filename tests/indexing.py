@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import subprocess
 import sys
 import sysconfig
 import time
@@ -60,7 +61,7 @@ def assert_same_records(ours, theirs):
 def assert_equals_fresh(index, scratch):
     """Both stores hold what a first ingest of the same tree gives, and agree with each other."""
     with open_index(index.root, db=scratch, settings=index.embedder.settings) as fresh:
-        fresh.ingest(calibrate=False)
+        fresh.ingest()
         assert index.chunks() == fresh.chunks()
         np.testing.assert_allclose(index.member_vectors(), fresh.member_vectors(), atol=1e-2)
         for text in ("retry request", "item 3"):
@@ -113,3 +114,20 @@ def command(*arguments):
 
 def model_flags(models):
     return ["--model", models[0], "--model", models[1]]
+
+
+class Chroma:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def start(self):
+        place = ["--path", self.folder, "--host", "127.0.0.1", "--port", str(self.port)]
+        self.process = subprocess.Popen(
+            [script("chroma"), "run", *place], stdout=subprocess.DEVNULL
+        )
+        until(lambda: is_listening(self.port))
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,20 +1,26 @@
-"""Runs each page's Python and shell snippets, in order, in a small tree.
-
-Commands that need a server, a cluster or the user's own files are in `text` blocks.
-"""
+"""Runs each page's Python and shell snippets, in order, in a small tree."""
 
 import os
 import re
+import runpy
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
+from click.testing import CliRunner
 from indexing import FILES, write
 
+from p3fusion_cli.main import main
+
 ROOT = Path(__file__).parent.parent
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BENCHMARK = re.compile(r"python -m (benchmarks\.[a-z_]+)([^`\n]*)")
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
@@ -23,10 +29,11 @@ def snippets(page):
 
 
 @pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda page: page.name)
-def test_snippets_run(page, small_embedder, tmp_path, monkeypatch):
+def test_snippets_run(page, small_embedder, server, tmp_path, monkeypatch):
     write(tmp_path, FILES)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", PATH)
+    monkeypatch.setenv("CHROMA_URL", server.url)
     namespace = {"__name__": "__main__"}
     for language, code in snippets(page):
         if language == "python":
@@ -40,3 +47,34 @@ def test_snippets_run(page, small_embedder, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = LINK.findall(page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_readme_shows_what_its_first_commands_print(small_embedder, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(click.__path__[0], tmp_path / "click"))
+    commands = snippets(PAGES[0])[0][1].splitlines()
+    printed = [CliRunner().invoke(main, shlex.split(each)[1:]).stdout for each in commands]
+    shown = re.search(r"```text\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)[1]
+    seconds = re.compile(r"[\d.]+ s\.")
+    assert seconds.sub("", shown) == seconds.sub("", "\n".join(printed))
+
+
+def test_benchmarks_take_the_options_that_the_docs_give_them(monkeypatch, capsys):
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    monkeypatch.syspath_prepend(ROOT)
+    monkeypatch.setattr(sys, "argv", ["benchmark", "--help"])
+    named = BENCHMARK.findall(text)
+    assert named
+    for module, arguments in named:
+        with pytest.raises(SystemExit, match="0"):
+            runpy.run_path(str(ROOT / f"{module.replace('.', '/')}.py"), run_name="__main__")
+        offered = re.findall(r"--[\w-]+", capsys.readouterr().out)
+        assert set(re.findall(r"--[\w-]+", arguments)) <= set(offered), module
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_completion_line_registers_with_bash():
+    line = re.search(r"Bash \| `(.*)`", (ROOT / "docs" / "cli.md").read_text(encoding="utf-8"))[1]
+    script = ["bash", "-c", f"{line}; complete -p p3fusion"]
+    assert b"_p3fusion_completion" in subprocess.check_output(
+        script, env=os.environ | {"PATH": PATH}
+    )

@@ -1,7 +1,6 @@
 import http.client
 import os
 import ssl
-import subprocess
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,13 +12,9 @@ import trustme
 from indexing import (
     FILES,
     assert_equals_fresh,
-    free_port,
-    is_listening,
     many,
     paths,
     record_embedding,
-    script,
-    until,
     write,
 )
 
@@ -27,31 +22,6 @@ from p3fusion import P3Error
 from p3fusion_chroma import open_index
 
 TOKEN = "correct-horse-battery"
-
-
-class Chroma:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-
-    def start(self):
-        place = ["--path", self.folder, "--host", "127.0.0.1", "--port", str(self.port)]
-        self.process = subprocess.Popen(
-            [script("chroma"), "run", *place], stdout=subprocess.DEVNULL
-        )
-        until(lambda: is_listening(self.port))
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    server = Chroma(tmp_path_factory.mktemp("server"))
-    server.start()
-    yield server
-    server.kill()
 
 
 @pytest.fixture

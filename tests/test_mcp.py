@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from indexing import FILES, command, model_flags, write
+from indexing import FILES, command, model_flags, script, write
 from mcp import Client, StdioServerParameters
 
 from p3fusion import P3Embedder, P3Error
@@ -143,7 +143,7 @@ async def test_failed_update_is_noted_and_tried_again_without_an_edit(
 
 async def test_root_inside_a_larger_index_shows_and_takes_only_its_own_paths(root, tiny_models):
     with open_index(root, models=tiny_models) as index:
-        index.ingest(calibrate=False)
+        index.ingest()
     (root / "src/link.js").symlink_to(root / "web/app.js")
     async with in_process(root / "src", tiny_models) as client:
         for path in (None, ".", "*.py", "**"):
@@ -205,3 +205,12 @@ def test_home_folder_is_not_indexed_by_accident(tmp_path, monkeypatch):
     )
     assert result.exit_code == 2
     assert "--root" in result.stderr
+
+
+async def test_configuration_in_the_docs_starts_a_server(root, small_embedder, pytestconfig):
+    page = (pytestconfig.rootpath / "docs" / "mcp.md").read_text(encoding="utf-8")
+    entry = json.loads(re.search(r"```json(.*?)```", page, re.DOTALL)[1])["mcpServers"]["p3fusion"]
+    arguments = [word.replace("/path/to/project", str(root)) for word in entry["args"]]
+    launch = StdioServerParameters(command=script(entry["command"]), args=arguments, env=os.environ)
+    async with Client(launch) as client:
+        assert (await ask(client, "search", query="try once more")).startswith("src/retry.py")
