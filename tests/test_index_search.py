@@ -2,10 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from indexing import FILES, many, paths, write
 
 from p3fusion import P3Error
 from p3fusion.index.scope import Scope
+from p3fusion.index.searching import dense
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion_chroma import open_index
 
@@ -83,13 +86,24 @@ def test_filter_that_matches_more_files_than_one_statement_takes(index, monkeypa
     expected = index.search("retry", mode="dense", path="src")
     crowd = [f"src/{n}.py" for n in range(40_000)] + ["src/retry.py", "src/config.py"]
     monkeypatch.setattr(Catalog, "paths", lambda *_: crowd)
-    assert index.search("retry", mode="dense", path="src") == expected
+    monkeypatch.setattr(dense, "_NARROW_SHARE", 0)
+    monkeypatch.setattr(dense, "_MOST_SIFTED", 0)
+    assert paths(index.search("retry", mode="dense", path="src")) == paths(expected)
 
 
-def test_dense_search_equals_exact_search(index):
-    vectors = index.embedder.fuse(*index.member_vectors())
-    exact = np.sort(vectors @ index.embedder.embed_queries(["parse"])[0])[::-1][:10]
-    assert [hit.score for hit in index.search("parse", mode="dense")] == pytest.approx(exact, 1e-4)
+@given(
+    text=st.sampled_from(["parse", "retry 7", "ab ab"]),
+    limit=st.integers(1, 30),
+    path=st.lists(st.sampled_from(["src", "gen", "gen/retry_1.md", "*.txt", "web"]), max_size=2),
+    language=st.sampled_from([None, None, "markdown", "python"]),
+)
+def test_dense_search_equals_exact_search_in_any_scope(index, text, limit, path, language):
+    scope = Scope.of(path, language)
+    inside = [scope.holds(entry.path, entry.chunk.language) for entry in index.chunks()]
+    vectors = index.embedder.fuse(*index.member_vectors())[inside]
+    exact = np.sort(vectors @ index.embedder.embed_queries([text])[0])[::-1][:limit]
+    hits = index.search(text, limit, mode="dense", path=path, language=language)
+    assert [hit.score for hit in hits] == pytest.approx(exact, abs=1e-4)
 
 
 @pytest.mark.parametrize(

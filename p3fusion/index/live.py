@@ -103,7 +103,8 @@ class LiveIndex:
                 if self.index.exists() and self.index.root is None:
                     return  # Another machine writes it.
                 for report in watch(self.index, self._ingest, self._on_progress, self._start_over):
-                    log.info("%d files changed, %d removed.", report.changed, report.removed)
+                    if report.changed or report.removed:
+                        log.info("%d files changed, %d removed.", report.changed, report.removed)
             except CancelledError:
                 return
             except NoIndex as error:

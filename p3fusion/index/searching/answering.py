@@ -34,7 +34,7 @@ class Answerer:
             if query.mode == "dense" or query.steering:
                 raise P3Error("nothing is embedded yet. Run `p3fusion ingest`, or let it go on.")
             query = replace(query, mode="keyword")
-        dense = DenseSearch(catalog, self._store, embedder.settings, self._keeper.follows(catalog))
+        dense = DenseSearch(catalog, self._store, embedder, self._keeper.follows(catalog))
         with ThreadPoolExecutor(1, "p3fusion-warm") as beside:
             if query.mode != "keyword" and self._cold:
                 self._cold = False

@@ -2,44 +2,84 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, islice
 from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from p3fusion.index.query import MAX_RESULTS
 from p3fusion.index.scope import Scope
+from p3fusion.index.searching.keyword_reader import corpus_of
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import Collection, VectorStore
-from p3fusion.settings import Settings
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+    from p3fusion.embedder import P3Embedder
+
+# The store's filter reads the whole collection, which costs ten plain searches or more. Below this
+# share of the chunks, comparing each of them is quicker; above it, so is sifting a plain search.
+_NARROW_SHARE = 1 / 16
+# A sifted search asks for this many times what it would need if the scope were spread evenly.
+_SURPLUS = 2
+_MOST_SIFTED = 4_000
 
 
 @dataclass(frozen=True)
 class DenseSearch:
-    """Answers for vectors made with `settings`. A `follower` never writes to the store."""
+    """Answers for the vectors of `embedder`. A `follower` never writes to the store."""
 
     catalog: Catalog
     store: VectorStore
-    settings: Settings
+    embedder: P3Embedder
     follower: bool
 
     def nearest(self, vector: NDArray[np.float32], limit: int, scope: Scope) -> dict[int, float]:
+        if scope == Scope():
+            return self._in_store(vector, limit)
+        corpus = corpus_of(self.catalog, scope)
+        if corpus is None:
+            return {}
+        coverage = self.catalog.coverage()
+        share = len(corpus.ids) / max(coverage.chunks, 1)
+        if share < _NARROW_SHARE and coverage.embedded == coverage.chunks:
+            return self._among(vector, limit, corpus.ids.tolist())
+        wider = limit + int(_SURPLUS * limit / share)
+        # A server may refuse to return so many.
+        if self.store.folder and wider <= _MOST_SIFTED:
+            found = self._in_store(vector, wider)
+            _, inside = corpus.locate(np.fromiter(found, np.int64))
+            if inside.sum() >= min(limit, len(corpus.ids)):
+                return dict(islice(compress(found.items(), inside), limit))
         paths = self.catalog.paths(scope) if scope.paths else []
         if scope.paths and not paths:
-            return {}
+            return {}  # An ingest has just removed them.
+        return self._in_store(vector, limit, paths, scope.languages)
+
+    def _among(self, vector: NDArray[np.float32], limit: int, ids: list[int]) -> dict[int, float]:
+        fused = self.catalog.vectors.fused(ids, self.embedder)
+        cosines = {id_: float(fused[id_] @ vector) for id_ in ids if id_ in fused}
+        return dict(sorted(cosines.items(), key=lambda each: -each[1])[:limit])
+
+    def _in_store(
+        self,
+        vector: NDArray[np.float32],
+        limit: int,
+        paths: Sequence[str] = (),
+        languages: Sequence[str] = (),
+    ) -> dict[int, float]:
         # Records that an ingest has yet to delete must not crowd out live ones.
         (dead,) = self.catalog.db.execute("SELECT count(*) FROM removed").fetchone()
+        fingerprint = self.embedder.settings.fingerprint
 
         def ask(collection: Collection) -> dict[str, float]:
             stamp = collection.stamp()
-            if stamp is None or stamp.manifest.settings.fingerprint != self.settings.fingerprint:
+            if stamp is None or stamp.manifest.settings.fingerprint != fingerprint:
                 return {}
-            return collection.nearest(
-                vector, limit + min(dead, MAX_RESULTS), paths, scope.languages
-            )
+            return collection.nearest(vector, limit + min(dead, MAX_RESULTS), paths, languages)
 
         if self.follower:
             with self.store.open() as collection:

@@ -1,7 +1,7 @@
 """Reads the keyword index for a search."""
 
 import sqlite3
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,21 +13,16 @@ from p3fusion.ranking.postings import Postings
 
 # An occurrence travels as one number, its chunk's id above its offset in the chunk.
 _OFFSET_BITS = 16
-# Callers tend to alternate between a few filters, and a corpus is a few megabytes at most.
+# Callers tend to alternate between a few filters.
 _KEPT_CORPORA = 8
-
-_corpora: WeakKeyDictionary[Catalog, dict[tuple[str, Scope], Corpus | None]] = WeakKeyDictionary()
 
 
 def corpus_of(catalog: Catalog, scope: Scope) -> Corpus | None:
     """The chunks in `scope`, which ranking then treats as all there is; None if there are none."""
-    kept = _corpora.setdefault(catalog, {})
-    key = catalog.revision(), scope
-    if key not in kept:
-        if len(kept) == _KEPT_CORPORA:
-            del kept[next(iter(kept))]
-        kept[key] = _read_corpus(catalog.db, scope)
-    return kept[key]
+    kept = _kept(catalog.revision(), scope)
+    if not kept:
+        kept.append(_read_corpus(catalog.db, scope))
+    return kept[0]
 
 
 def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Postings:
@@ -41,6 +36,12 @@ def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Posting
     ids, counts = np.unique(places >> _OFFSET_BITS, return_counts=True)
     chunks, known = corpus.locate(ids)
     return Postings(chunks, counts[known], places[np.repeat(known, counts)])
+
+
+@lru_cache(maxsize=_KEPT_CORPORA)
+def _kept(revision: str, scope: Scope) -> list[Corpus | None]:
+    """The place of one corpus. Servers ask from ever new threads, so it is no connection's own."""
+    return []
 
 
 def _read_corpus(db: sqlite3.Connection, scope: Scope) -> Corpus | None:
