@@ -2,7 +2,8 @@
 
 python -m benchmarks.interfaces TREE [--pair layouts|base|small]
 
-The command is timed as a whole process: start, walk, parse, keywords and Chroma included.
+LlamaIndex also cuts the files, with P3NodeParser. The command is timed as a whole process: start,
+walk, parse, keywords and Chroma included.
 """
 
 import shutil
@@ -15,15 +16,15 @@ from pathlib import Path
 
 import chromadb
 import click
-from llama_index.core import VectorStoreIndex
-from llama_index.core.schema import TextNode
+from llama_index.core import Document, VectorStoreIndex
 
 from benchmarks.corpus import source_files
 from benchmarks.pairs import NAMES, cli_flags, timed_pair
 from llama_index.embeddings.p3fusion import P3Embedding
+from llama_index.node_parser.p3fusion import P3NodeParser
 from p3fusion import P3Embedder
 from p3fusion.source import chunk_source
-from p3fusion_chroma import P3EmbeddingFunction
+from p3fusion_chroma.collection import create_collection
 
 
 @click.command()
@@ -31,8 +32,9 @@ from p3fusion_chroma import P3EmbeddingFunction
 @click.option("--pair", type=click.Choice(NAMES), default="small")
 def main(tree: Path, pair: str) -> None:
     settings, scratch = timed_pair(pair), Path(tempfile.mkdtemp())
-    chunks = set()
+    chunks, documents = set(), []
     for path, text in source_files(tree):
+        documents.append(Document(text=text, metadata={"file_path": path}))
         (scratch / "tree" / path).parent.mkdir(parents=True, exist_ok=True)
         (scratch / "tree" / path).write_text(text, encoding="utf-8")
         chunks |= {chunk.embedded_text for chunk in chunk_source(path, text)}
@@ -40,21 +42,25 @@ def main(tree: Path, pair: str) -> None:
 
     embedder = P3Embedder.from_settings(settings)
     embedder.embed_documents(texts[:4])
-    collection = chromadb.PersistentClient(scratch / "db").create_collection(
-        "code", embedding_function=P3EmbeddingFunction.from_settings(settings)
-    )
+    client = chromadb.PersistentClient(scratch / "db")
+    collection = create_collection(client, "code", settings)
+
+    def add_in_pages() -> None:
+        size = client.get_max_batch_size()
+        for start in range(0, len(texts), size):
+            page = texts[start : start + size]
+            collection.add([str(start + n) for n in range(len(page))], documents=page)
+
     embedding = P3Embedding.from_settings(settings)
     command = [str(Path(sys.executable).with_name("p3fusion")), "ingest", *cli_flags(settings)]
     # Fitting a calibration embeds more than the chunks.
     command += [] if settings.calibration else ["--calibration", "none"]
     ways: dict[str, Callable[[], object]] = {
         "embed_documents": lambda: embedder.embed_documents(texts),
-        "VectorStoreIndex": lambda: VectorStoreIndex(
-            [TextNode(text=text) for text in texts], embed_model=embedding
+        "VectorStoreIndex": lambda: VectorStoreIndex.from_documents(
+            documents, transformations=[P3NodeParser()], embed_model=embedding
         ),
-        "collection.add": lambda: collection.add(
-            list(map(str, range(len(texts)))), documents=texts
-        ),
+        "collection.add": add_in_pages,
         "p3fusion ingest": lambda: subprocess.check_output(command, cwd=scratch / "tree"),
     }
     seconds: dict[str, float] = {}

@@ -111,3 +111,8 @@ def test_pipeline_run_twice_stores_each_chunk_once(tree, tmp_path):
             vector_store=ChromaVectorStore(chroma_collection=collection),
         ).run(documents=read(tree))
     assert sorted(row["symbol"] for row in collection.get()["metadatas"]) == ["charge", "refund"]
+
+
+def test_secret_outside_the_root_is_known_by_its_folder(tmp_path):
+    secret = Document(text="hunter2", metadata={"file_path": str(tmp_path / "secrets" / "db")})
+    assert P3NodeParser(root=tmp_path / "elsewhere").get_nodes_from_documents([secret]) == []

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from p3fusion.embedder import P3Embedder
 from p3fusion.errors import P3Error
+from p3fusion.fusion.vectors import Members
 from p3fusion.index.choice import Choice
 from p3fusion.index.entry import Entry
 from p3fusion.index.errors import NoIndex
@@ -36,7 +37,6 @@ from p3fusion.source import DocPair, Rules, Skipped, SourceFile
 if TYPE_CHECKING:
     from p3fusion.calibrating import CalibrationOutcome
     from p3fusion.diagnostics.steering import Steering
-    from p3fusion.fusion.vectors import Members
 
 
 class CodeIndex:

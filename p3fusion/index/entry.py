@@ -1,18 +1,13 @@
 """A chunk at its place in the tree."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from p3fusion.index.query import Hit
+from p3fusion.ranking import Explanation
 from p3fusion.source import Chunk, chunk_source
-
-if TYPE_CHECKING:
-    from p3fusion.ranking import Explanation
 
 
 def digest(text: str) -> str:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from p3fusion.errors import P3Error
 from p3fusion.index.scope import Scope
+from p3fusion.ranking import Explanation
 
 if TYPE_CHECKING:
     from p3fusion.diagnostics.steering import Steering
-    from p3fusion.ranking import Explanation
 
 Mode = Literal["hybrid", "dense", "keyword"]
 

@@ -55,7 +55,7 @@ def is_secret(path: str, text: str) -> bool:
 
 
 def has_secret_name(path: str) -> bool:
-    return bool(_names().verdict(path.lower()))
+    return bool(_names().verdict(path.lower().lstrip("/")))
 
 
 def holds_secret(text: str) -> bool:

@@ -7,7 +7,10 @@ from contextlib import closing
 from itertools import islice
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from p3fusion.embedder import P3Embedder
+from p3fusion.fusion.vectors import Members
 from p3fusion.index.ingesting.embedding import embed_lacking
 from p3fusion.index.ingesting.workers import local_workers
 from p3fusion.index.progress import Observer
@@ -18,7 +21,6 @@ from p3fusion.source import DocPair, mine_pairs
 
 if TYPE_CHECKING:
     from p3fusion.calibrating import CalibrationOutcome
-    from p3fusion.fusion.vectors import Members
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +39,6 @@ def doc_pairs(catalog: Catalog, limit: int | None) -> list[DocPair]:
 
 def member_vectors(catalog: Catalog, embedder: P3Embedder, limit: int | None) -> Members:
     """Both members' vectors of `catalog.sample(limit)`, computing those that it lacks."""
-    import numpy as np
-
     ids = catalog.sample(limit)
     found = catalog.vectors.members(ids, embedder.settings)
     if missing := catalog.entries(set(ids) - found.keys()):

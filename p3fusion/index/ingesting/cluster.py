@@ -1,23 +1,18 @@
 """Embedding on a Ray cluster."""
 
-from __future__ import annotations
-
 import logging
 import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from p3fusion.embedder import P3Embedder
 from p3fusion.errors import P3Error
+from p3fusion.fusion.vectors import Members
 from p3fusion.index.ingesting.workers import Workers
-
-if TYPE_CHECKING:
-    from p3fusion.fusion.vectors import Members
-    from p3fusion.settings import Settings
+from p3fusion.settings import Settings
 
 # A task's share of a node: models scale well to this many threads, and each worker holds both.
 _CLUSTER_THREADS = 4

@@ -1,19 +1,16 @@
 """Embedding the catalogue's chunks, a few batches at a time."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+from p3fusion.fusion.vectors import Members
 from p3fusion.index.ingesting.workers import Workers
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.settings import Settings
-
-if TYPE_CHECKING:
-    from p3fusion.fusion.vectors import Members
 
 # A batch is sized to take this long, which is the most that a kill can cost.
 _BATCH_SECONDS = 3
@@ -57,8 +54,6 @@ def embed_lacking(
 
 
 def _keep(catalog: Catalog, settings: Settings, contents: list[str], members: Members) -> None:
-    import numpy as np
-
     with catalog.transaction():
         both = np.stack(members, axis=1)
         catalog.vectors.add_members(dict(zip(contents, both, strict=True)), settings)

@@ -1,17 +1,12 @@
 """What embeds batches of text, and the threads that do so in this process."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from p3fusion.embedder import P3Embedder
-
-if TYPE_CHECKING:
-    from p3fusion.fusion.vectors import Members
+from p3fusion.fusion.vectors import Members
 
 # The second batch starts on the cores that the end of the first leaves idle.
 _LOCAL_BATCHES = 2

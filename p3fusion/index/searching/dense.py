@@ -1,24 +1,19 @@
 """The dense search, in the catalogue's terms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from p3fusion.embedder import P3Embedder
 from p3fusion.index.query import MAX_RESULTS
 from p3fusion.index.scope import Scope
 from p3fusion.index.searching.keyword_reader import corpus_of
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import Collection, VectorStore
-
-if TYPE_CHECKING:
-    from p3fusion.embedder import P3Embedder
 
 # The store's filter reads the whole collection, which costs ten plain searches or more. Below this
 # share of the chunks, comparing each of them is quicker; above it, so is sifting a plain search.

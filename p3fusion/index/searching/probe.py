@@ -1,20 +1,15 @@
 """A query's vectors, and how stored chunks compare with them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from p3fusion.embedder import P3Embedder
 from p3fusion.fusion import unit_rows
 from p3fusion.index.query import Query
 from p3fusion.index.storage.catalog import Catalog
-
-if TYPE_CHECKING:
-    from p3fusion.embedder import P3Embedder
 
 
 class Probe:

@@ -1,10 +1,8 @@
 """From a query to its hits."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
+from p3fusion.embedder import P3Embedder
 from p3fusion.index.query import Hit, Query
 from p3fusion.index.searching.keyword_reader import corpus_of, read_postings
 from p3fusion.index.searching.probe import Probe
@@ -15,9 +13,6 @@ from p3fusion.ranking.corpus import Corpus
 from p3fusion.ranking.question import Question
 from p3fusion.ranking.scores import Ranked, Scores
 from p3fusion.ranking.signals import WordSignals
-
-if TYPE_CHECKING:
-    from p3fusion.embedder import P3Embedder
 
 # How many of the nearest vectors count as evidence.
 NEIGHBOURS = 100

@@ -1,12 +1,10 @@
 """From an example to the code most like it."""
 
-from __future__ import annotations
-
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from p3fusion.embedder import P3Embedder
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.query import Hit, Query
 from p3fusion.index.scope import Scope
@@ -17,9 +15,6 @@ from p3fusion.index.storage.store import Nearest
 from p3fusion.ranking.postings import rarity
 from p3fusion.ranking.signals import IN_CHUNK
 from p3fusion.ranking.terms import terms
-
-if TYPE_CHECKING:
-    from p3fusion.embedder import P3Embedder
 
 # Bounds the work for a whole class; few functions have this many distinct terms.
 _MAX_TERMS = 200

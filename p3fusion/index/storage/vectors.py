@@ -1,19 +1,14 @@
 """The catalogue's vectors, kept by content so that no text is embedded twice."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
+from p3fusion.embedder import P3Embedder
 from p3fusion.index.storage.schema import LIST, listed
 from p3fusion.settings import Settings
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    from p3fusion.embedder import P3Embedder
 
 
 class VectorCache:
@@ -40,8 +35,6 @@ class VectorCache:
 
     def fused(self, ids: Iterable[int], embedder: P3Embedder) -> dict[int, NDArray[np.float32]]:
         """The unit vector of each chunk that has been embedded. No model runs."""
-        import numpy as np
-
         wanted = set(ids)
         members = self.members(wanted, embedder.settings)
         found = self._read(wanted - members.keys(), _fused_space(embedder.settings))
@@ -98,8 +91,6 @@ class VectorCache:
         )
 
     def _read(self, ids: Iterable[int], space: str) -> dict[int, NDArray[np.float32]]:
-        import numpy as np
-
         rows = self._db.execute(
             "SELECT chunks.id, data FROM chunks CROSS JOIN vectors USING (content)"
             f" WHERE chunks.id IN {LIST} AND space = ?",
