@@ -116,3 +116,13 @@ def test_pipeline_run_twice_stores_each_chunk_once(tree, tmp_path):
 def test_secret_outside_the_root_is_known_by_its_folder(tmp_path):
     secret = Document(text="hunter2", metadata={"file_path": str(tmp_path / "secrets" / "db")})
     assert P3NodeParser(root=tmp_path / "elsewhere").get_nodes_from_documents([secret]) == []
+
+
+def test_same_file_in_two_named_documents_gives_two_nodes():
+    def ids(**named):
+        document = Document(text=SOURCE, metadata={"file_path": "pay.py"}, **named)
+        return {node.node_id for node in P3NodeParser()([document])}
+
+    assert ids(id_="shop").isdisjoint(ids(id_="bank"))
+    assert ids(id_="shop") == ids(id_="shop")
+    assert ids() == ids(id_="pay.py_part_0")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import uuid
 from collections import Counter
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ _READER_KEYS = (
 _NOT_IN_PROMPT = (*_READER_KEYS, "language")
 # Without its place, a chunk keeps its vector when the file is renamed or lines are added above.
 _NOT_EMBEDDED = (*_NOT_IN_PROMPT, "path", "start_line", "end_line", "cell")
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 class P3NodeParser(NodeParser):
@@ -38,7 +40,7 @@ class P3NodeParser(NodeParser):
 
     A document's `file_path`, `path` or `file_name` tells its language. Each node's metadata cites
     `path`, `start_line`, `end_line`, `language`, and `symbol` and `cell` where there is one.
-    A node's id depends on its path and its text alone, so an edit elsewhere leaves it as it was.
+    A node's id depends on its file and its text alone, so an edit elsewhere leaves it as it was.
     """
 
     root: Annotated[Path, PlainSerializer(os.fspath)] | None = Field(
@@ -62,7 +64,7 @@ class P3NodeParser(NodeParser):
         self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any
     ) -> list[BaseNode]:
         parsed: list[BaseNode] = []
-        repeats: Counter[tuple[str, str]] = Counter()
+        repeats: Counter[tuple[str, ...]] = Counter()
         for document in get_tqdm_iterable(nodes, show_progress, "Chunking"):
             path, text = self._path_of(document), document.get_content(MetadataMode.NONE)
             if self.skip_secrets and is_secret(path, text):
@@ -73,7 +75,7 @@ class P3NodeParser(NodeParser):
                 node = _node_of(chunk, path, document)
                 node.relationships[NodeRelationship.SOURCE] = source
                 if self.id_func is default_id_func:
-                    identity = (path or document.node_id, chunk.text)
+                    identity = (*_owner(document, path), chunk.text)
                     repeats[identity] += 1
                     # Some stores accept only UUIDs as ids.
                     name = ascii((*identity, repeats[identity]))
@@ -90,6 +92,15 @@ class P3NodeParser(NodeParser):
         path, root = Path(name), Path(os.path.realpath(self.root or Path.cwd()))
         located = Path(os.path.realpath(path.parent), path.name)
         return (located.relative_to(root) if located.is_relative_to(root) else path).as_posix()
+
+
+def _owner(document: BaseNode, path: str) -> tuple[str, ...]:
+    """The path, and an id that the user chose: two projects can have the same file at one path."""
+    name, file = document.node_id, document.metadata.get("file_path")
+    if not path:
+        return (name,)
+    automatic = _RANDOM_ID.fullmatch(name) or (file and name.startswith(str(file)))
+    return (path,) if automatic else (path, name)
 
 
 def _node_of(chunk: Chunk, path: str, document: BaseNode) -> TextNode:
