@@ -2,8 +2,8 @@
 
 python -m benchmarks.latency TREE
 
-TREE must have been ingested. One file is added to it for a while. Figures are medians, each beside
-its baseline.
+TREE must have been ingested. One file is added to it for a while, and its index is calibrated.
+Figures are medians, each beside its baseline.
 """
 
 import asyncio

@@ -70,13 +70,14 @@ def test_filter_that_leaves_nothing_is_named(tree):
 @pytest.mark.parametrize(
     ("path", "code", "shown"),
     [
-        ("a.ts", "/**\n * Frobs it.\n */\nfunction frob() {}\n", "a.ts:2: * Frobs it."),
-        ("a.py", "@cache\n@route('/')\ndef frob():\n    pass\n", "a.py:3:def frob():"),
+        ("a.ts", "/**\n * Frobs it.\n */\nfunction frob() {}\n", "a.ts:4:function frob() {}"),
+        ("a.py", "@route(\n    '/',\n)\ndef frob():\n    pass\n", "a.py:4:def frob():"),
+        ("a.toml", "[tool.frob]\nx = 1\n", "a.toml:1:[tool.frob]"),
         ("a.rs", "#[inline]\nfn frob() {}\n", "a.rs:2:fn frob() {}"),
         ("A.java", "@Test void frob() {}\n", "A.java:1:@Test void frob() {}"),
     ],
 )
-def test_grep_format_shows_the_first_line_that_says_something(unindexed, path, code, shown):
+def test_grep_format_shows_the_definition_under_its_preamble(unindexed, path, code, shown):
     write(unindexed, {path: code})
     run("ingest", "--keyword-only")
     assert run("query", "frob", "--format", "grep").stdout == f"{shown}\n"
@@ -108,7 +109,7 @@ def test_paths_are_read_and_printed_from_the_working_directory(tree, monkeypatch
     monkeypatch.chdir(tree / "web")
     line = run("query", "retry_request", "-k", 1, "--format", "grep").stdout
     assert line == f"{os.path.join('..', 'src', 'retry.py')}:1:def retry_request(send):\n"  # noqa: PTH118
-    for here in (".", "app.js", "web", "../web/", "*.js", tree / "web"):
+    for here in (".", "app.js", "web", "../web/", "*.js", "./*.js", tree / "web"):
         assert [hit["path"] for hit in results("retry", "--path", here)] == ["web/app.js"]
 
 

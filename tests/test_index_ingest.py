@@ -313,3 +313,36 @@ def test_links_that_came_with_a_checkout_are_not_written_through(tree, tmp_path,
         (tree / ".p3fusion" / name).symlink_to(victim)
     assert open_index(tree, models=tiny_models).ingest().chunks == 4
     assert victim.read_text() == "mine"
+
+
+def test_exclusions_add_up_until_they_are_cleared(index):
+    def after(*patterns):
+        index.ingest(exclude=patterns)
+        return index.status().rules.exclude
+
+    assert [after("web/"), after("*.md"), after("web/"), after("", "*.md")] == [
+        ("web/",),
+        ("web/", "*.md"),
+        ("*.md", "web/"),
+        ("*.md",),
+    ]
+
+
+def test_pattern_that_could_start_at_two_folders_is_refused(index, tree):
+    with pytest.raises(P3Error, match="could start at"):
+        index.ingest(tree / "src", exclude=["./config.py"])
+    index.ingest(tree / "src", exclude=["**/config.py"])
+    assert "src/config.py" not in indexed(index)
+
+
+@pytest.mark.parametrize(("kind", "own"), [("worktrees", True), ("modules", False)])
+def test_worktree_has_an_index_of_its_own_and_a_submodule_does_not(index, tree, kind, own):
+    inner = write(tree / "inner", {".git": f"gitdir: ../.git/{kind}/inner\n", "a.py": "x = 1\n"})
+    with open_index(inner) as nested:
+        nested.ingest(inner, keyword_only=True)
+        assert nested.root == (inner if own else tree)
+
+
+def test_chroma_folder_that_an_ingest_makes_ignores_itself(tree):
+    open_index(tree, db=tree / "db").ingest(keyword_only=True)
+    assert (tree / "db" / ".gitignore").read_text() == "*\n"

@@ -103,6 +103,8 @@ def test_valid_utf8_is_never_misread(text):
         (".aws/config", "x", "secret"),
         ("ID_RSA", "x", "secret"),
         ("credentials.json", "{}", "secret"),
+        (".env.local.example", "TOKEN=", "read"),
+        ("locales/en/auth.json", "{}", "read"),
         (".env.example", "TOKEN=", "read"),
         ("credentials.py", "def load(): ...\n", "read"),
         ("deploy", KEY, "secret"),
@@ -224,6 +226,16 @@ def test_tracked_file_is_not_ignored_but_its_neighbours_are(tmp_path):
     write(tmp_path, {".gitignore": "lib/\n*.log\n", "src/lib/.gitignore": "!built.py\n"})
     assert read_paths(tmp_path / "src") == {"lib/kept.py"}
     assert read_paths(tmp_path, exclude=("lib/",)) == {".gitignore"}
+
+
+@needs_git
+def test_submodule_in_an_ignored_folder_is_not_ignored(tmp_path):
+    touch(tmp_path, "vendor/ours/.git vendor/ours/a.py vendor/theirs/b.py")
+    write(tmp_path, {".gitignore": "vendor/\n"})
+    link = ["update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/ours"]
+    for words in (["init", "-q"], link):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True)
+    assert read_paths(tmp_path) == {".gitignore", "vendor/ours/a.py"}
 
 
 @needs_git

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 _STALE = "stale: the file has changed since it was ingested"
 _NONE_IN_FILTER = "No results within --path and --lang. `p3fusion status` tells what is indexed."
-# A bare comment marker, a decorator or an attribute says nothing of what follows it.
-_UNTELLING = re.compile(r"\W*+(?:<summary>|<\?php)?\s*|\s*(?:@[\w.]+(?:\(.*\))?|#?\[.*\])\s*")
+# How a decorator, an attribute or a doc comment with no text on its first line starts or goes on.
+_PREAMBLE = re.compile(r"\s*(?:@|#?\[|\*|/\*+\s*$|/// <summary>\s*$)")
 
 
 def show(hits: Sequence[Hit], index: CodeIndex, search: Search, *, as_json: bool) -> None:
@@ -76,13 +76,22 @@ def _from_here(path: str, root: Path | None) -> str:
 
 def _grep_line(hit: Hit, path: str) -> str:
     lines = hit.text.split("\n")
-    row = next((row for row, line in enumerate(lines) if not _UNTELLING.fullmatch(line)), 0)
+    row = _telling_row(lines, hit.symbol.rpartition(".")[2])
     number, text = hit.start_line + row, printable(lines[row])
     if hit.stale:
         return f"{path}:1:[stale] {text}"
     if hit.cell:
         return f"{path}:1:[cell {hit.cell}, line {number}] {text}"
     return f"{path}:{number}:{text}"
+
+
+def _telling_row(lines: list[str], name: str) -> int:
+    """The first, unless it only leads up to the definition of `name`."""
+    if not (name and _PREAMBLE.match(lines[0])):
+        return 0
+    naming = (row for row, line in enumerate(lines) if name in line and not _PREAMBLE.match(line))
+    worded = (row for row, line in enumerate(lines) if any(map(str.isalpha, line)))
+    return next(naming, None) or next(worded, 0)
 
 
 def _print_text(hit: Hit, path: str) -> None:

@@ -61,8 +61,8 @@ def search_options(command: Callback) -> Callback:
 
 def in_tree(path: str, root: Path | None) -> str:
     """A path that makes sense from the working directory is read from there, else from the root."""
-    if root and Path(*Path(path).parts[:1]).exists():
+    if root and (path.startswith("./") or Path(*Path(path).parts[:1]).exists()):
         here = Path(path).parent.resolve() / Path(path).name
         if (here := Path(os.path.normpath(here))).is_relative_to(root):
-            return here.relative_to(root).as_posix()
+            return f"./{here.relative_to(root).as_posix()}"
     return path.replace(os.sep, "/")

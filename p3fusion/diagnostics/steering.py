@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from p3fusion.arguments import several
 from p3fusion.cache import cache_dir, digest, remember
 from p3fusion.diagnostics.arithmetic import concept_direction, steer
 from p3fusion.diagnostics.concept_files import Concept, concept_name, load_concepts
@@ -79,10 +80,7 @@ def steer_by(
 
 
 def _signs(toward: Sequence[str], away: Sequence[str]) -> dict[str, int]:
-    wanted, unwanted = (
-        {concept_name(name) for name in ([names] if isinstance(names, str) else names)}
-        for names in (toward, away)
-    )
+    wanted, unwanted = (set(map(concept_name, several(names))) for names in (toward, away))
     if both := wanted & unwanted:
         raise P3Error(f'cannot steer both toward and away from "{min(both)}".')
     if not wanted | unwanted:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from p3fusion.arguments import several
 from p3fusion.embedder import P3Embedder
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
@@ -17,11 +18,11 @@ from p3fusion.index.entry import Entry
 from p3fusion.index.errors import NoIndex
 from p3fusion.index.ingesting import calibration
 from p3fusion.index.ingesting.ingest import Ingest, IngestReport, Options
-from p3fusion.index.ingesting.ownership import explain_subfolder, tree_to_ingest
+from p3fusion.index.ingesting.ownership import explain_subfolder, refuse_anchored, tree_to_ingest
 from p3fusion.index.ingesting.scanning import Scan
 from p3fusion.index.progress import Observer, unobserved
 from p3fusion.index.query import Hit, Mode, Query
-from p3fusion.index.scope import Scope, several
+from p3fusion.index.scope import Scope
 from p3fusion.index.searching.answering import Answerer
 from p3fusion.index.searching.example import example_at
 from p3fusion.index.searching.search import search
@@ -68,7 +69,8 @@ class CodeIndex:
     ) -> IngestReport:
         """Bring the index up to date with the tree at `path`, by default its own.
 
-        A rule that is not given stays as it was. `rebuild` reads every file again and fills a new
+        A rule that is not given stays as it was, and `exclude` adds to the earlier patterns; an
+        empty list or pattern clears them. `rebuild` reads every file again and fills a new
         collection, with another pair if one was named. `take_over` accepts another tree or
         machine. `ray` is the address of a cluster to embed on.
         """
@@ -86,11 +88,9 @@ class CodeIndex:
             home, store, folder = self._home, self._store, Path(folder).resolve()
             root = tree_to_ingest(folder, home, catalog, store, take_over=take_over)
             old = Rules() if blank else catalog.manifest.rules
-            rules = Rules(
-                old.include if include is None else several(include),
-                old.exclude if exclude is None else several(exclude),
-                max_file_size or old.max_file_size,
-            )
+            if folder != root:
+                refuse_anchored([*several(include), *several(exclude)], folder, root)
+            rules = old.updated(include, exclude, max_file_size)
             options = Options(keyword_only, rebuild, ray)
             report = Ingest(home, catalog, store, self._choice, options, observer).run(root, rules)
             explain_subfolder(folder, root, catalog)

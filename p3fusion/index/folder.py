@@ -38,7 +38,7 @@ class Folder:
 
     def scope(self, path: str | None) -> str:
         """The filter for `path`, or for the whole folder."""
-        return self.to_index(anchored(path or "."))
+        return f"./{self.to_index(anchored(path or '.'))}"
 
     def from_index(self, paths: Iterable[str]) -> list[str]:
         """Those of the index's paths that lie in the folder."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from p3fusion.arguments import several
 from p3fusion.source.globs import Globs
 from p3fusion.source.languages import languages_named
 
@@ -20,7 +21,9 @@ class Scope:
 
     @classmethod
     def of(cls, path: str | Iterable[str] | None, language: str | Iterable[str] | None) -> Self:
-        paths = tuple(posixpath.normpath(one.removesuffix("/**")) for one in several(path))
+        paths = tuple(
+            posixpath.normpath(anchored(one).removesuffix("/**")) for one in several(path)
+        )
         languages = tuple(each for name in several(language) for each in languages_named(name))
         return cls(() if "." in paths else paths, languages)
 
@@ -31,15 +34,10 @@ class Scope:
     @cached_property
     def _globs(self) -> Globs:
         # Brackets stay literal: web frameworks name folders `[id]`.
-        globs = [re.sub(r"[\\\[]", r"\\\g<0>", anchored(path)) for path in self.paths]
+        globs = [re.sub(r"[\\\[]", r"\\\g<0>", path) for path in self.paths]
         return Globs(f"/{glob}{below}" for glob in globs for below in ("", "/**"))
 
 
 def anchored(path: str) -> str:
     """The path as from the top of a tree: a glob without a slash, such as `*.py`, is anywhere."""
-    return f"**/{path}" if "*" in path and "/" not in path else path
-
-
-def several(value: str | Iterable[str] | None) -> tuple[str, ...]:
-    """One string or many, without the empty ones."""
-    return tuple(filter(None, [value] if isinstance(value, str) else value or ()))
+    return f"**/{path}" if ("*" in path or "?" in path) and "/" not in path else path

@@ -26,14 +26,16 @@ class Tracked:
     def __contains__(self, path: str) -> bool:
         """`path` is as for `Ignores.match`. A folder counts if it holds a tracked file."""
         relative = path.removeprefix(_prefix(self._top))
-        at = bisect_left(self._paths, relative)
+        at = bisect_left(self._paths, f"{relative.removesuffix('/')}/")
         found = "".join(self._paths[at : at + 1])
-        return found.startswith(relative) if path.endswith("/") else found == relative
+        return found.startswith(relative) if path.endswith("/") else found == f"{relative}/"
 
     @cached_property
     def _paths(self) -> list[str]:
         # The repository's own settings could name any program as its file monitor.
-        return sorted(_git(self._top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0"))
+        listed = _git(self._top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0")[:-1]
+        # git lists a submodule as it does a file, so every name ends alike here.
+        return sorted(f"{name}/" for name in listed)
 
 
 @dataclass(frozen=True)

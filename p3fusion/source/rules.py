@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from p3fusion.arguments import several
 from p3fusion.source.globs import Globs
 from p3fusion.source.screening import reason_by_name
 
@@ -26,6 +28,22 @@ class Rules:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     max_file_size: int = 5_000_000
+
+    def updated(
+        self,
+        include: Sequence[str] | None,
+        exclude: Sequence[str] | None,
+        max_file_size: int | None,
+    ) -> Rules:
+        """Exclusions add up, since one that was forgotten would let private files back in."""
+        clears = exclude is not None and (not exclude or "" in list(exclude))
+        added = several(exclude)
+        kept = () if clears else tuple(glob for glob in self.exclude if glob not in added)
+        return Rules(
+            self.include if include is None else several(include),
+            kept + added,
+            max_file_size or self.max_file_size,
+        )
 
     def selects(self, path: str) -> bool:
         """Whether the patterns leave this path in. A folder's path ends in `/`."""

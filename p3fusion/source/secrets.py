@@ -17,7 +17,8 @@ _NAMES = """
     secrets.ini secrets.txt secrets.properties client_secret*.json service?account*.json
     auth.json token.json wp-config.php **/.ssh/** **/.gnupg/** **/.aws/** **/.kube/**
     **/.secrets/** **/.docker/config.json **/gh/hosts.yml
-    !.env.example !.env.sample !.env.template !.env.dist
+    !.env*.example !.env*.sample !.env*.template !.env*.dist !**/locales/**/auth.json
+    !**/i18n/**/auth.json !**/secrets/build !**/secrets/makefile !**/secrets/dockerfile
 """
 
 # Each pattern here and below starts with plain letters, which `re` finds far faster than a class.
@@ -31,6 +32,7 @@ _PRIVATE_KEYS = (
 # The prefix by which each issuer marks its tokens, and what follows it.
 _TOKENS = (
     ("AKIA", r"[A-Z2-7]{16}"),  # AWS
+    ("ASIA", r"[A-Z2-7]{16}"),
     ("AIza", r"[\w-]{35}"),  # Google
     ("gh", r"[pousr]_[A-Za-z0-9]{36}"),  # GitHub
     ("github_pat_", r"\w{82}"),

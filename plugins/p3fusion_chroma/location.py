@@ -23,6 +23,7 @@ _CHROMA = "chroma"
 _HOME_IN_DB = "p3fusion-index"
 # Chroma's own rule, with room for our suffixes in a file name.
 _NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9][A-Za-z0-9._-]{1,98}[A-Za-z0-9]")
+_WORKTREE = re.compile(rb"/worktrees/[^/]+$")
 
 
 def open_index(
@@ -89,8 +90,13 @@ def _is_db(folder: Path) -> bool:
 
 
 def _nearest_home(tree: Path) -> Path:
-    homes = [folder / _HOME for folder in (tree, *tree.parents)]
-    return next((home for home in homes if home.is_dir()), homes[0])
+    for folder in (tree, *tree.parents):
+        if (folder / _HOME).is_dir():
+            return folder / _HOME
+        # The index above a worktree holds another branch of the same code.
+        if (folder / ".git").is_file() and _WORKTREE.search((folder / ".git").read_bytes()):
+            break
+    return tree / _HOME
 
 
 def _folders(db: Path) -> tuple[Path, Path]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path), default=".")
 @click.option("--include", multiple=True, metavar="GLOB", help="Index only these. '' clears it.")
-@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these out. '' clears it.")
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these out too. '' clears.")
 @setting("--max-file-size", metavar="BYTES", type=click.IntRange(1), help="Skip any larger file.")
 @click.option("--watch", is_flag=True, help="Keep running, and ingest each change.")
 @click.option("--keyword-only", is_flag=True, help="Embed nothing, and download nothing.")

@@ -35,6 +35,17 @@ def tree_to_ingest(
     )
 
 
+def refuse_anchored(patterns: list[str], path: Path, root: Path) -> None:
+    """In a subfolder, `./private` would silently name another folder than the user means."""
+    for pattern in patterns:
+        glob = pattern.removeprefix("!").removesuffix("/")
+        if "/" in glob and not glob.startswith("**/"):
+            raise P3Error(
+                f'"{pattern}" could start at {path} or at {root}, whose index holds that folder.\n'
+                f"Ingest {root}, with the pattern written from there."
+            )
+
+
 def explain_subfolder(path: Path, root: Path, catalog: Catalog) -> None:
     """If `path` is only a part of the tree, say so. Fail if the tree leaves that part out."""
     if path == root:

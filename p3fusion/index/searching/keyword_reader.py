@@ -1,6 +1,7 @@
 """Reads the keyword index for a search."""
 
 import sqlite3
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -17,12 +18,18 @@ _OFFSET_BITS = 16
 _KEPT_CORPORA = 8
 
 
+@dataclass(frozen=True)
+class _Request:
+    """Servers ask from ever new threads, so the connection is no part of the key."""
+
+    revision: str
+    scope: Scope
+    db: sqlite3.Connection = field(compare=False)
+
+
 def corpus_of(catalog: Catalog, scope: Scope) -> Corpus | None:
     """The chunks in `scope`, which ranking then treats as all there is; None if there are none."""
-    kept = _kept(catalog.revision(), scope)
-    if not kept:
-        kept.append(_read_corpus(catalog.db, scope))
-    return kept[0]
+    return _read_corpus(_Request(catalog.revision(), scope, catalog.db))
 
 
 def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Postings:
@@ -39,17 +46,12 @@ def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Posting
 
 
 @lru_cache(maxsize=_KEPT_CORPORA)
-def _kept(revision: str, scope: Scope) -> list[Corpus | None]:
-    """The place of one corpus. Servers ask from ever new threads, so it is no connection's own."""
-    return []
-
-
-def _read_corpus(db: sqlite3.Connection, scope: Scope) -> Corpus | None:
-    rows = db.execute("SELECT * FROM keyword_files ORDER BY path, language")
+def _read_corpus(request: _Request) -> Corpus | None:
+    rows = request.db.execute("SELECT * FROM keyword_files ORDER BY path, language")
     files = [
         File(path, _unpacked(ids), _unpacked(lengths))
         for path, language, ids, lengths in rows
-        if scope.holds(path, language)
+        if request.scope.holds(path, language)
     ]
     return Corpus(files) if files else None
 

@@ -34,11 +34,14 @@ class Home:
     def writing(self) -> Iterator[None]:
         """Hold the writer's lock. A first write that leaves no catalogue leaves nothing at all."""
         made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        # Under `--db DIR`, Chroma's files lie one folder up.
+        ours = made[:2] or [self.folder]
         with self._lock.held():
-            for folder in (self.folder, *made):
+            for folder in ours:
                 _shut_out_onlookers(folder)
             if not self.writer:
-                write_whole(self.folder / ".gitignore", b"*\n")
+                for folder in ours:
+                    write_whole(folder / ".gitignore", b"*\n")
                 write_whole(self._writer, uuid.uuid4().hex.encode())
             try:
                 yield
@@ -46,6 +49,7 @@ class Home:
                 if made and not any(self.folder.glob("*.catalog.sqlite")):
                     shutil.rmtree(self.folder, ignore_errors=True)
                     with suppress(OSError):
+                        (ours[-1] / ".gitignore").unlink(missing_ok=True)
                         for parent in made[1:]:
                             parent.rmdir()
 
