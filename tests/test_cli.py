@@ -253,3 +253,12 @@ def test_shell_completes_commands():
 @pytest.mark.parametrize("name", main.list_commands(None))
 def test_every_help_has_an_example(name):
     assert f"p3fusion {name}" in run(name, "--help").stdout.partition("Example")[2]
+
+
+def test_converting_and_searching_queue_no_telemetry(unindexed, tiny_models, tmp_path_factory):
+    home, cache = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("cache")
+    variables = {"PATH": os.environ["PATH"], "HOME": str(home), "P3FUSION_CACHE": str(cache)}
+    subprocess.run(command("ingest", *model_flags([tiny_models[0]] * 2)), env=variables, check=True)
+    subprocess.run(command("query", "retry"), env=variables, check=True)
+    # ONNX Runtime keeps its device's id and its unsent events there.
+    assert [path for path in home.rglob("*") if path.is_file()] == []

@@ -34,6 +34,7 @@ class OnnxEngine:
 
 
 def open_session(graph: Path) -> onnxruntime.InferenceSession:
+    # For a program that had started ONNX Runtime before it imported p3fusion.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
