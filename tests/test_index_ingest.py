@@ -346,3 +346,28 @@ def test_worktree_has_an_index_of_its_own_and_a_submodule_does_not(index, tree, 
 def test_chroma_folder_that_an_ingest_makes_ignores_itself(tree):
     open_index(tree, db=tree / "db").ingest(keyword_only=True)
     assert (tree / "db" / ".gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize(
+    ("edits", "options"),
+    [
+        ({".gitignore": "local.yml\n"}, {}),
+        ({}, {"exclude": ["local.yml"]}),
+        ({}, {"exclude": ["local.yml"], "keyword_only": True}),
+        ({"local.yml": "AKIA" + "QZTKWLMBXRCVHNSJ"}, {}),
+        ({"local.yml": "password: none\n"}, {"rebuild": True}),
+    ],
+)
+def test_withdrawn_text_leaves_no_trace_on_disk(index, tree, edits, options):
+    def holders():
+        files = (path for path in (tree / ".p3fusion").rglob("*") if path.is_file())
+        return [file.name for file in files if b"zebraquokka" in file.read_bytes()]
+
+    write(tree, many(120) | {"local.yml": "password: zebraquokka\n"})
+    index.ingest()
+    assert "chroma.sqlite3" in holders()
+    write(tree, edits)
+    assert index.ingest(**options).embedded <= len(edits)
+    assert holders() == []
+    assert index.status(check=True).problems == []
+    assert index.search("retry", mode="dense", path="gen")

@@ -19,7 +19,7 @@ from p3fusion.errors import P3Error
 from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.storage.locks import store_lock
 from p3fusion_chroma.client import Client
-from p3fusion_chroma.files import DATABASE, Files, database_is_sound, sweep
+from p3fusion_chroma.files import DATABASE, Files, database_is_sound, sweep, vacuum
 from p3fusion_chroma.seal import Seal
 from p3fusion_chroma.trial import graph_loads
 
@@ -116,6 +116,9 @@ class EmbeddedStore:
         files = Files.at(self.folder, self._name, Files())
         if files.segment != before.files.segment:
             sweep(self.folder)
+            if self._ours and before.files.segment:
+                vacuum(self.folder)
+                files = Files.at(self.folder, self._name, Files())
         Seal(files, client.generation, client.name, suspect=suspect).write(self._seal)
 
     def _load_graph(self, records: Records, seal: Seal) -> None:

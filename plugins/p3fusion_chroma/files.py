@@ -56,6 +56,12 @@ def sweep(folder: Path) -> None:
             shutil.rmtree(graph, ignore_errors=True)
 
 
+def vacuum(folder: Path) -> None:
+    """Give up the pages of collections that were dropped, which still hold their text."""
+    with _database(folder) as db:
+        db.execute("VACUUM")
+
+
 def _segments(folder: Path) -> dict[str, str]:
     """The folder of each collection's graph. Chroma's API does not tell."""
     with _database(folder) as db:

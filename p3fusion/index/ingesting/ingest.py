@@ -73,7 +73,8 @@ class Ingest:
         embedder = self._embedder(stored)
         settings = embedder.settings
         differs = stored is not None and stored.fingerprint != settings.fingerprint
-        switching = catalog.stamp is not None and (differs or self.options.rebuild)
+        had_collection = catalog.stamp is not None
+        switching = had_collection and (differs or self.options.rebuild)
         # The collection in use keeps its settings until its successor is full.
         recorded = stored if stored and switching else settings
         scan = self._begin(
@@ -94,8 +95,13 @@ class Ingest:
                 ray=self.options.ray,
                 switching=switching,
             )
-        if switching or catalog.get("churn") > max(_LEAST_CHURN, catalog.coverage().chunks):
+        # Both databases keep deleted text in their free pages until they are written anew.
+        erasing = self.options.rebuild or catalog.get("withdrawn")
+        worn = catalog.get("churn") > max(_LEAST_CHURN, catalog.coverage().chunks)
+        if switching or worn or (erasing and had_collection and self.store.folder):
             replica.switch(settings, self.observer)
+        if erasing:
+            catalog.compact()
         if not replica.is_settled():
             replica.flush(self.observer)
         calibration = self._calibrate_once(embedder)

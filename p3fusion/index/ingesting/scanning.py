@@ -1,5 +1,6 @@
 """Bringing the catalogue's files, chunks and keywords up to date with a tree."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,8 +58,15 @@ class Scan:
         )
 
     def apply(self, catalog: Catalog, observer: Observer) -> None:
-        """Record the difference, most urgent first, counting the files `changed` and `removed`."""
+        """Record the difference, most urgent first, counting the files `changed` and `removed`.
+
+        Text is `withdrawn` if its file is now ignored, excluded or a secret.
+        """
         with catalog.transaction():
+            if any(
+                catalog.entries_at(path) for path in self.gone if os.path.lexists(self._root / path)
+            ):
+                catalog.set(withdrawn=True)
             self.removed = sum(map(catalog.remove_file, self.gone))
             catalog.set(reading=bool(self.touched))
         queue = sorted(self.touched, key=_priority)
@@ -71,6 +79,8 @@ class Scan:
                 for reading in batch:
                     file, entries = reading.file, reading.entries
                     catalog.note_file(file)
+                    if file.skipped == "secret" and catalog.entries_at(file.path):
+                        catalog.set(withdrawn=True)
                     if entries is not None:
                         self.changed += catalog.replace_chunks(file.path, entries, reading.priority)
                 catalog.set(reading=bool(queue))

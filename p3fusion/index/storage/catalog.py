@@ -216,6 +216,13 @@ class Catalog:
         self.set(peak=peak)
         self.vectors.prune(spare=_SPARE_TREES * peak)
 
+    def compact(self) -> None:
+        """Write the file anew, so that no trace of withdrawn text is left in it."""
+        keywords.merge(self.db)
+        self.db.execute("VACUUM")
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.set(withdrawn=False)
+
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 

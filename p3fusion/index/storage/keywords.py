@@ -53,3 +53,8 @@ def remove(db: sqlite3.Connection, path: str) -> None:
     ids = [(chunk_id,) for (packed,) in found for chunk_id in array("q", packed)]
     db.executemany("DELETE FROM keywords WHERE rowid = ?", ids)
     db.execute("DELETE FROM keyword_files WHERE path = ?", (path,))
+
+
+def merge(db: sqlite3.Connection) -> None:
+    """FTS5 only marks the terms of a removed chunk, until its segments are merged."""
+    db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
