@@ -9,6 +9,7 @@ from the indexes that benchmarks.repo_search left, so no chunk is embedded again
 import random
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -28,8 +29,10 @@ CHURN_SHARE = 0.3
 TOLERANCE = 1e-5
 
 
-def report(stage: str, index: CodeIndex, queries: Sequence[str], folder: str) -> None:
+def report(stage: str, index: CodeIndex, queries: Sequence[str]) -> None:
     entries = index.chunks()
+    # The largest, since a small folder is searched exactly and would tell nothing of Chroma.
+    folder = Counter(each.path.partition("/")[0] for each in entries).most_common(1)[0][0]
     vectors = index.embedder.fuse(*index.member_vectors())
     cosines = index.embedder.embed_queries(queries) @ vectors.T
     language = next(each.chunk.language for each in entries if each.path.startswith(f"{folder}/"))
@@ -86,9 +89,9 @@ def main() -> None:
         print(f"{len(queries)} queries")
         with memory.in_use(), open_index(tree, pair=options.pair) as index:
             index.ingest()
-            report("fresh", index, queries, repositories[0].name)
+            report("fresh", index, queries)
             churn(index, tree, CHURN_ROUNDS)
-            report("after churn", index, queries, repositories[0].name)
+            report("after churn", index, queries)
 
 
 if __name__ == "__main__":

@@ -85,12 +85,12 @@ def test_language_is_known_by_its_suffix_too(name, language):
 
 
 def test_filter_that_matches_more_files_than_one_statement_takes(index, monkeypatch):
+    monkeypatch.setattr(dense, "_NARROW_SHARE", 0)
+    monkeypatch.setattr(dense, "_MOST_SIFTED", 0)
     expected = index.search("retry", mode="dense", path="src")
     crowd = [f"src/{n}.py" for n in range(40_000)] + ["src/retry.py", "src/config.py"]
     monkeypatch.setattr(Catalog, "paths", lambda *_: crowd)
-    monkeypatch.setattr(dense, "_NARROW_SHARE", 0)
-    monkeypatch.setattr(dense, "_MOST_SIFTED", 0)
-    assert paths(index.search("retry", mode="dense", path="src")) == paths(expected)
+    assert index.search("retry", mode="dense", path="src") == expected
 
 
 @given(
@@ -105,7 +105,7 @@ def test_dense_search_equals_exact_search_in_any_scope(index, text, limit, path,
     vectors = index.embedder.fuse(*index.member_vectors())[inside]
     exact = np.sort(vectors @ index.embedder.embed_queries([text])[0])[::-1][:limit]
     hits = index.search(text, limit, mode="dense", path=path, language=language)
-    assert [hit.score for hit in hits] == pytest.approx(exact, abs=1e-4)
+    assert [hit.score for hit in hits] == pytest.approx(exact, 1e-4)
 
 
 @pytest.mark.parametrize(
