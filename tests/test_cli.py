@@ -230,6 +230,7 @@ def test_closed_pipe_ends_the_command_quietly(tree):
         (["status"], {"numpy"}),
         (["ingest"], {"numpy"}),
         (["query", "retry", "--mode", "keyword"], {"numpy"}),
+        (["query", "retry", "--path", "src"], {"numpy", "onnxruntime"}),
         (["query", "retry"], {"numpy", "chromadb", "onnxruntime", "rich"}),
     ],
 )

@@ -36,7 +36,7 @@ class Answerer:
             query = replace(query, mode="keyword")
         dense = DenseSearch(catalog, self._store, embedder, self._keeper.follows(catalog))
         with ThreadPoolExecutor(1, "p3fusion-warm") as beside:
-            if query.mode != "keyword" and self._cold:
+            if query.mode != "keyword" and self._cold and dense.needs_store(query.scope):
                 self._cold = False
                 beside.submit(self._warm_store)
             hits = rank(query, catalog, dense, embedder)

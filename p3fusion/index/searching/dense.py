@@ -38,11 +38,9 @@ class DenseSearch:
         corpus = corpus_of(self.catalog, scope)
         if corpus is None:
             return {}
-        coverage = self.catalog.coverage()
-        share = len(corpus.ids) / max(coverage.chunks, 1)
-        if share < _NARROW_SHARE and coverage.embedded == coverage.chunks:
+        if not self.needs_store(scope):
             return self._among(vector, limit, corpus.ids.tolist())
-        wider = limit + int(_SURPLUS * limit / share)
+        wider = limit + _SURPLUS * limit * self.catalog.coverage().chunks // len(corpus.ids)
         # A server may refuse to return so many.
         if self.store.folder and wider <= _MOST_SIFTED:
             found = self._in_store(vector, wider)
@@ -53,6 +51,15 @@ class DenseSearch:
         if scope.paths and not paths:
             return {}  # An ingest has just removed them.
         return self._in_store(vector, limit, paths, scope.languages)
+
+    def needs_store(self, scope: Scope) -> bool:
+        if scope == Scope():
+            return True
+        corpus, coverage = corpus_of(self.catalog, scope), self.catalog.coverage()
+        return corpus is not None and (
+            len(corpus.ids) >= _NARROW_SHARE * coverage.chunks
+            or coverage.embedded < coverage.chunks
+        )
 
     def _among(self, vector: NDArray[np.float32], limit: int, ids: list[int]) -> dict[int, float]:
         fused = self.catalog.vectors.fused(ids, self.embedder)
