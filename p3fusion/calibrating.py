@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from p3fusion import calibrations
-from p3fusion.diagnostics.datasets import is_reserved
-from p3fusion.diagnostics.metrics import score_ranking
+from p3fusion.diagnostics.datasets import Dataset, is_reserved
 from p3fusion.embedder import P3Embedder
 from p3fusion.errors import P3Error
 from p3fusion.fusion import consensus
 from p3fusion.fusion.calibration import Calibration
 from p3fusion.fusion.fitting import fit, member_alone
-from p3fusion.fusion.vectors import Members, Vectors, unit_rows
+from p3fusion.fusion.vectors import Members, Vectors
 from p3fusion.settings import Settings
 from p3fusion.source import DocPair, mine_pairs
 from p3fusion.source.languages import GRAMMARS
@@ -152,8 +151,8 @@ class _Trial:
 
 def _ndcg(comments: Vectors, functions: Vectors) -> Vectors:
     """How well each comment finds the function in its own row."""
-    cosines = unit_rows(comments) @ unit_rows(functions).T
-    return np.array([score_ranking(row, {own: 1})[0] for own, row in enumerate(cosines)])
+    own_function: list[dict[int, float]] = [{row: 1} for row in range(len(comments))]
+    return Dataset([], [], own_function).score(comments, functions)[:, 0]
 
 
 def _leads(scores: Vectors, others: Vectors) -> bool:

@@ -47,13 +47,11 @@ class _Commands(click.Group):
             with _notices_shown():
                 super().invoke(ctx)
             sys.stdout.flush()
-        except P3Error as error:
-            raise click.ClickException(printable(str(error))) from None
         except BrokenPipeError:
             # Python flushes stdout once more as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(PIPE_CLOSED)
-        except OSError as error:
+        except (P3Error, OSError) as error:
             raise click.ClickException(printable(str(error))) from None
         except KeyboardInterrupt:
             notice("Interrupted.")

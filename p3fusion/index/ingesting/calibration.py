@@ -11,7 +11,7 @@ import numpy as np
 
 from p3fusion.embedder import P3Embedder
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.embedding import embed_lacking
+from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.ingesting.workers import local_workers
 from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
@@ -62,8 +62,9 @@ def recalibrate(
     # With fewer, `calibrate` refuses, and nothing need be embedded to learn that.
     if len(pairs) >= calibrating.MIN_PAIRS:
         log.info("Fitting a calibration to %d documented functions.", len(pairs))
+        lacking = catalog.vectors.lacking(embedder.settings, members=True)
         with local_workers(embedder) as workers:
-            embed_lacking(catalog, embedder.settings, workers, observer, members=True)
+            embed_chunks(catalog, lacking, embedder.settings, workers, observer)
         documents = member_vectors(catalog, embedder, _MAX_DOCUMENTS)
     outcome = calibrating.calibrate(embedder, documents=documents, pairs=pairs)
     if outcome.applied:

@@ -19,19 +19,14 @@ _LARGEST_BATCH = 512
 _POLL_SECONDS = 0.1
 
 
-def embed_lacking(
-    catalog: Catalog,
-    settings: Settings,
-    workers: Workers,
-    observer: Observer,
-    *,
-    members: bool,
+def embed_chunks(
+    catalog: Catalog, chunk_ids: list[int], settings: Settings, workers: Workers, observer: Observer
 ) -> int:
-    """Embed each content that has no vector, most urgent first, and say how many there were.
+    """Embed these chunks in order, and say how many there were.
 
     Only ids queue up; texts are read one batch at a time.
     """
-    queue = deque(catalog.vectors.lacking(settings, members=members))
+    queue = deque(chunk_ids)
     total = len(queue)
     running: dict[Future[Members], tuple[list[str], float]] = {}
     done = 0

@@ -1,7 +1,5 @@
 """Embedding and storing, side by side."""
 
-from __future__ import annotations
-
 import threading
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -10,7 +8,7 @@ from pathlib import Path
 
 from p3fusion.embedder import P3Embedder
 from p3fusion.index.ingesting.cluster import ray_workers
-from p3fusion.index.ingesting.embedding import embed_lacking
+from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.ingesting.workers import local_workers
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
@@ -38,7 +36,8 @@ def embed_and_store(
     to other settings, no vector goes to the collection in use. Returns how many were embedded.
     """
     settings = embedder.settings
-    if not catalog.vectors.lacking(settings, members=switching):
+    lacking = catalog.vectors.lacking(settings, members=switching)
+    if not lacking:
         return 0
     over = threading.Event()
     place = ray_workers(ray, settings) if ray else local_workers(embedder)
@@ -51,7 +50,7 @@ def embed_and_store(
             observer(progress)
 
         try:
-            return embed_lacking(catalog, settings, workers, checkpoint, members=switching)
+            return embed_chunks(catalog, lacking, settings, workers, checkpoint)
         finally:
             over.set()
 

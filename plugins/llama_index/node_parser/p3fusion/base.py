@@ -70,12 +70,12 @@ class P3NodeParser(NodeParser):
             if self.skip_secrets and is_secret(path, text):
                 _logger.warning("Left out %r as a secret; skip_secrets=False keeps it.", path)
                 continue
-            source = document.as_related_node_info()
+            source, owner = document.as_related_node_info(), _owner(document, path)
             for number, chunk in enumerate(chunk_source(path, text)):
                 node = _node_of(chunk, path, document)
                 node.relationships[NodeRelationship.SOURCE] = source
                 if self.id_func is default_id_func:
-                    identity = (*_owner(document, path), chunk.text)
+                    identity = (*owner, chunk.text)
                     repeats[identity] += 1
                     # Some stores accept only UUIDs as ids.
                     name = ascii((*identity, repeats[identity]))
