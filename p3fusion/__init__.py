@@ -6,19 +6,19 @@ from p3fusion.errors import P3Error
 from p3fusion.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from p3fusion.calibrating import calibrate
-    from p3fusion.embedder import P3Embedder
+    from p3fusion.embedding.embedder import P3Embedder
+    from p3fusion.embedding.settings import Runtime, Settings
     from p3fusion.fusion import consensus
-    from p3fusion.settings import Runtime, Settings
+    from p3fusion.training.calibrating import calibrate
 
 __all__ = ["P3Embedder", "P3Error", "Runtime", "Settings", "calibrate", "consensus"]
 
 # Imported on first use, so that `p3fusion --help` does not wait for NumPy.
 __getattr__ = lazy_exports(
     __name__,
-    P3Embedder="embedder",
-    Runtime="settings",
-    Settings="settings",
-    calibrate="calibrating",
+    P3Embedder="embedding.embedder",
+    Runtime="embedding.settings",
+    Settings="embedding.settings",
+    calibrate="training.calibrating",
     consensus="fusion",
 )

@@ -4,9 +4,18 @@ import pytest
 
 FORBIDDEN = {
     "p3fusion": ("chromadb", "click", "llama_index", "p3fusion_chroma", "p3fusion_cli", "rich"),
-    "p3fusion/fusion": ("p3fusion.embedder", "p3fusion.encoders", "p3fusion.index", "torch"),
-    "p3fusion/encoders": ("p3fusion.index", "p3fusion.ranking", "p3fusion.source"),
-    "p3fusion/source": ("p3fusion.embedder", "p3fusion.encoders", "p3fusion.index"),
+    "p3fusion/fusion": (
+        "p3fusion.embedding.embedder",
+        "p3fusion.embedding.encoders",
+        "p3fusion.index",
+        "torch",
+    ),
+    "p3fusion/embedding": ("p3fusion.index", "p3fusion.ranking", "p3fusion.source"),
+    "p3fusion/source": (
+        "p3fusion.embedding.embedder",
+        "p3fusion.embedding.encoders",
+        "p3fusion.index",
+    ),
     "plugins": ("click", "p3fusion_cli"),
     "plugins/p3fusion_chroma": ("llama_index",),
     "cli": ("chromadb", "llama_index"),

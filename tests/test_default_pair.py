@@ -16,7 +16,7 @@ import pytest
 from independent import pooled_by_transformers
 
 from p3fusion import P3Embedder, P3Error, Runtime, Settings, consensus
-from p3fusion.encoders import load_encoder
+from p3fusion.embedding.encoders import load_encoder
 from p3fusion.fusion import unit_rows
 from p3fusion.source import chunk_source
 

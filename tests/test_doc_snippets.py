@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-BENCHMARK = re.compile(r"python -m (benchmarks\.[a-z_]+)([^`\n]*)")
+BENCHMARK = re.compile(r"python -m (benchmarks\.[a-z_.]+)([^`\n]*)")
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 

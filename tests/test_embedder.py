@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from p3fusion import P3Embedder, P3Error, Settings, consensus
-from p3fusion.encoders import load_pair
+from p3fusion.embedding.encoders import load_pair
 from p3fusion.fusion import unit_rows
 
 TEXTS = ["def add(a, b):\n    return a + b", "x", "class Cache:\n    pass\n" * 20]

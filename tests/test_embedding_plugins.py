@@ -17,7 +17,7 @@ from llama_index.core.storage.kvstore import SimpleKVStore
 
 from llama_index.embeddings.p3fusion import P3Embedding
 from p3fusion import P3Embedder, P3Error, Settings
-from p3fusion.encoders.converted import converted
+from p3fusion.embedding.encoders.converted import converted
 from p3fusion.fusion.calibration import Calibration
 from p3fusion_chroma import P3EmbeddingFunction, open_collection
 

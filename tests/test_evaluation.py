@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from p3fusion import P3Embedder, P3Error
 from p3fusion.diagnostics.datasets import Dataset, read_beir, read_questions
 from p3fusion.diagnostics.evaluation import evaluate
-from p3fusion.diagnostics.metrics import paired_difference, score_ranking
+from p3fusion.fusion.metrics import paired_difference, score_ranking
 from p3fusion_cli.main import main
 
 TOPICS = {

@@ -5,9 +5,10 @@ import pytest
 from click.testing import CliRunner
 from indexing import FILES, command, model_flags, plain_chroma, record_embedding, write
 
-from p3fusion import P3Error, calibrations
-from p3fusion.calibrating import TooLittleData
+from p3fusion import P3Error
+from p3fusion.embedding import calibrations
 from p3fusion.fusion.fitting import member_alone
+from p3fusion.training.calibrating import TooLittleData
 from p3fusion_chroma import open_index
 from p3fusion_cli.main import main
 

@@ -26,7 +26,13 @@ def index(tmp_path, tiny_models):
 )
 def test_index_ends_equal_to_a_clean_one(ordeal, tiny_models, pytestconfig):
     module, *options = ordeal
-    arguments = [sys.executable, "-m", f"benchmarks.{module}", *options, *model_flags(tiny_models)]
+    arguments = [
+        sys.executable,
+        "-m",
+        f"benchmarks.faults.{module}",
+        *options,
+        *model_flags(tiny_models),
+    ]
     subprocess.run(arguments, cwd=pytestconfig.rootpath, check=True)
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from p3fusion.source import MAX_CHUNK_SIZE, chunk_source, mine_pairs
+from p3fusion.source import MAX_CHUNK_SIZE, chunk_source
+from p3fusion.training.doc_pairs import mine_pairs
 
 SUFFIXES = ["c", "cpp", "cs", "ex", "go", "hs", "java", "js", "kt", "lua", "php", "py", "rb", "rs"]
 SUFFIXES += ["scala", "sh", "swift", "ts", "tsx", "zig", "md", "txt", "ipynb"]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from p3fusion.source import MAX_CHUNK_SIZE, chunk_source, mine_pairs
+from p3fusion.source import MAX_CHUNK_SIZE, chunk_source
 from p3fusion.source.languages import GRAMMARS
+from p3fusion.training.doc_pairs import mine_pairs
 
 DOC = "Adds up the cart."
 

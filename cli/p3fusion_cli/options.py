@@ -12,8 +12,8 @@ import click
 from click.core import ParameterSource
 
 if TYPE_CHECKING:
+    from p3fusion.embedding.settings import Layers, Settings
     from p3fusion.index import CodeIndex
-    from p3fusion.settings import Layers, Settings
 
 Callback = Callable[..., Any]
 
@@ -32,7 +32,7 @@ class ModelChoice:
 
     def settings(self) -> Settings:
         """The named models, or else the default pair."""
-        from p3fusion.settings import Settings
+        from p3fusion.embedding.settings import Settings
 
         return Settings.of(**asdict(self))
 

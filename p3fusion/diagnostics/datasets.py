@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from p3fusion.diagnostics.metrics import score_ranking
 from p3fusion.diagnostics.records import MalformedFile, read_records
 from p3fusion.errors import P3Error
+from p3fusion.fusion.metrics import score_ranking
 from p3fusion.fusion.vectors import Vectors, unit_rows
-from p3fusion.source import DocPair
+from p3fusion.training.doc_pairs import DocPair
 
 # Queries scored at a time, which bounds the matrix of similarities.
 _BLOCK = 256

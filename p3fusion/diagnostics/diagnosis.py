@@ -13,7 +13,7 @@ from p3fusion.diagnostics.members import MemberStudy, study_members
 from p3fusion.diagnostics.overlap import leakage_matrix
 from p3fusion.diagnostics.transfer import Transfer, fit_alignment, transfer_test
 from p3fusion.diagnostics.verdicts import ConceptScore, Verdict, score_concept
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members, Vectors, unit_rows
 

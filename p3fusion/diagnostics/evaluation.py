@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from p3fusion import calibrations
-from p3fusion.checkpoints import pin
 from p3fusion.diagnostics.datasets import Dataset, from_pairs, is_reserved, read_questions
-from p3fusion.diagnostics.metrics import METRICS, Difference, paired_difference
-from p3fusion.embedder import P3Embedder
-from p3fusion.encoders import load_encoder
+from p3fusion.embedding import calibrations
+from p3fusion.embedding.checkpoints import pin
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.encoders import load_encoder
+from p3fusion.embedding.settings import Location
 from p3fusion.errors import P3Error
 from p3fusion.fusion.formulas import RIVALS
+from p3fusion.fusion.metrics import METRICS, Difference, paired_difference
 from p3fusion.fusion.vectors import Members, Vectors, unit_rows
 from p3fusion.index import CodeIndex
-from p3fusion.settings import Location
 
 # Below this, one lucky query moves a score by more than the methods differ.
 _MIN_PAIRS = 20

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.fusion.agreement import (
     Agreement,
     Contribution,

@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from p3fusion.arguments import several
-from p3fusion.cache import cache_dir, digest, remember
 from p3fusion.diagnostics.arithmetic import concept_direction, steer
 from p3fusion.diagnostics.concept_files import Concept, concept_name, load_concepts
 from p3fusion.diagnostics.consistency import Consistency
 from p3fusion.diagnostics.overlap import orthogonalise
 from p3fusion.diagnostics.verdicts import WEAK, ConceptScore, Verdict, score_concept
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.cache import cache_dir, digest, remember
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion.checks import InvalidVectors
 from p3fusion.fusion.vectors import Vectors, unit_rows
-from p3fusion.settings import Settings
 
-# The length of each step, in units of the vectors' spread. Chosen with benchmarks/steering.py.
+# The length of each step, in units of the vectors' spread. Chosen with the steering benchmark.
 DEFAULT_STRENGTH = 0.5
 # By here the query itself hardly counts any more.
 MAX_STRENGTH = 10.0

@@ -12,7 +12,7 @@ from p3fusion.fusion.vectors import Vectors
 # The consistency is about the share of a pair's squared difference that the direction explains.
 # From one half on, adding the direction lands nearer to the target than to the start.
 RELIABLE = 0.5
-# In benchmarks/steering.py, concepts below this change a search little or not at all.
+# In benchmarks/quality/steering.py, concepts below this change a search little or not at all.
 STEERABLE = 0.2
 # Below this, the direction is mostly an accident of which examples were chosen.
 WEAK = 0.1

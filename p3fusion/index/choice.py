@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from p3fusion.embedding.settings import Layers, Location, Runtime, Settings
 from p3fusion.errors import P3Error
-from p3fusion.settings import Layers, Location, Runtime, Settings
 
 
 @dataclass(frozen=True)

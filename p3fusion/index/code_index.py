@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from p3fusion.arguments import several
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
 from p3fusion.index.choice import Choice
@@ -32,12 +33,12 @@ from p3fusion.index.storage.catalog import Catalog, Coverage
 from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.keeper import Keeper
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.settings import Settings
-from p3fusion.source import DocPair, Rules, Skipped, SourceFile
+from p3fusion.source import Rules, Skipped, SourceFile
+from p3fusion.training.doc_pairs import DocPair
 
 if TYPE_CHECKING:
-    from p3fusion.calibrating import CalibrationOutcome
     from p3fusion.diagnostics.steering import Steering
+    from p3fusion.training.calibrating import CalibrationOutcome
 
 
 class CodeIndex:

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.errors import P3Error
 from p3fusion.index.code_index import CodeIndex
 from p3fusion.index.errors import NoIndex

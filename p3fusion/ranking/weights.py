@@ -1,6 +1,6 @@
 """The points that a signal gives at full strength."""
 
-# Fitted by benchmarks/ranking_weights.py.
+# Fitted by benchmarks/quality/ranking_weights.py.
 FITTED = {
     "meaning": 2.9,
     "mention": 1.0,
@@ -23,6 +23,6 @@ WEIGHTS = {
     "variety": 3.0,
     # Its values are points already.
     "not embedded yet": 1.0,
-    # Chosen with benchmarks/steering.py.
+    # Chosen with benchmarks/quality/steering.py.
     "steering": 10.0,
 }

@@ -1,7 +1,14 @@
 """From a folder to chunks: walk the tree, read its files, cut them up."""
 
-from p3fusion.source.chunking import Chunk, chunk_source
-from p3fusion.source.doc_pairs import DocPair, mine_pairs
+from p3fusion.source.chunking import (
+    Chunk,
+    ParsedFile,
+    chunk_source,
+    definitions_from_chunks,
+    parse_source,
+    text_of_chunks,
+)
+from p3fusion.source.definitions import Definition
 from p3fusion.source.packing import MAX_CHUNK_SIZE
 from p3fusion.source.reading import decode, read_source
 from p3fusion.source.rules import Rules, Skipped
@@ -11,14 +18,17 @@ from p3fusion.source.walking import SourceFile, walk
 __all__ = [
     "MAX_CHUNK_SIZE",
     "Chunk",
-    "DocPair",
+    "Definition",
+    "ParsedFile",
     "Rules",
     "Skipped",
     "SourceFile",
     "chunk_source",
     "decode",
+    "definitions_from_chunks",
     "is_secret",
-    "mine_pairs",
+    "parse_source",
     "read_source",
+    "text_of_chunks",
     "walk",
 ]

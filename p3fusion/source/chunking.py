@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 from p3fusion.source.code import cut_code
+from p3fusion.source.definitions import Definition
 from p3fusion.source.languages import GRAMMARS, language_of
 from p3fusion.source.lines import Lines, Span, unify_newlines
-from p3fusion.source.markdown import cut_markdown
-from p3fusion.source.notebooks import is_notebook, read_cells
+from p3fusion.source.markdown import cut_markdown, sections
+from p3fusion.source.notebooks import Cell, is_notebook, read_cells
+from p3fusion.source.outline import Outline
 from p3fusion.source.packing import MAX_CHUNK_SIZE, pack_lines, split_line
+
+# The rows of a chunk, its symbol, and the names that it defines.
+Cut = tuple[Span, str, tuple[str, ...]]
 
 _WORD = re.compile(r"[\w$]+")
 
@@ -37,21 +44,62 @@ class Chunk:
         return f"{self.symbol}\n{self.text}" if self.symbol else self.text
 
 
-def chunk_source(path: str, text: str) -> list[Chunk]:
-    """A file's chunks in order, covering each non-blank line once. `path` tells the language."""
+@dataclass(frozen=True)
+class ParsedFile:
+    """A file's chunks, covering each non-blank line once, and its definitions, both in order."""
+
+    chunks: list[Chunk]
+    definitions: list[Definition]
+
+
+def parse_source(path: str, text: str) -> ParsedFile:
+    """Cut a file into chunks and find its definitions. `path` tells the language."""
     text = unify_newlines(text)
     cells = read_cells(text) if is_notebook(path) else None
     if cells is None:
-        return list(_chunks(language_of(path, text), Lines(text), None))
-    return [
-        chunk
-        for number, cell in enumerate(cells, 1)
-        for chunk in _chunks(cell.language, Lines(cell.text), number)
-    ]
+        return _parse([(None, Cell(language_of(path, text), text))])
+    return _parse(enumerate(cells, 1))
 
 
-def _chunks(language: str, lines: Lines, cell: int | None) -> Iterator[Chunk]:
-    for (first, last), symbol, defines in _cut(language, lines):
+def chunk_source(path: str, text: str) -> list[Chunk]:
+    """The chunks of `parse_source`."""
+    return parse_source(path, text).chunks
+
+
+def definitions_from_chunks(chunks: Iterable[Chunk]) -> list[Definition]:
+    """The definitions of a file of which only the chunks, in order, are at hand."""
+    parts = []
+    for cell, group in groupby(chunks, attrgetter("cell")):
+        own = list(group)
+        parts.append((cell, Cell(own[0].language, text_of_chunks(own))))
+    return _parse(parts).definitions
+
+
+def text_of_chunks(chunks: Iterable[Chunk]) -> str:
+    """The text that a file's or a cell's chunks were cut from, with its blank lines empty."""
+    pieces, line = [], 1
+    for chunk in chunks:
+        pieces += ["\n" * (chunk.start_line - line), chunk.text]
+        line = chunk.end_line
+    return "".join(pieces)
+
+
+def _parse(parts: Iterable[tuple[int | None, Cell]]) -> ParsedFile:
+    parsed = ParsedFile([], [])
+    for cell, part in parts:
+        lines = Lines(part.text)
+        cuts, definitions = _cut(part.language, lines)
+        earlier = len(parsed.definitions)
+        parsed.chunks.extend(_chunks(cuts, part.language, lines, cell))
+        parsed.definitions.extend(
+            replace(each, cell=cell, parent=None if each.parent is None else earlier + each.parent)
+            for each in definitions
+        )
+    return parsed
+
+
+def _chunks(cuts: Iterable[Cut], language: str, lines: Lines, cell: int | None) -> Iterator[Chunk]:
+    for (first, last), symbol, defines in cuts:
         text = lines.between(first, last)
         if len(text) <= MAX_CHUNK_SIZE:
             yield Chunk(first + 1, last + 1, language, symbol, text, defines, cell)
@@ -63,9 +111,10 @@ def _chunks(language: str, lines: Lines, cell: int | None) -> Iterator[Chunk]:
             yield Chunk(first + 1, last + 1, language, symbol, piece, here, cell)
 
 
-def _cut(language: str, lines: Lines) -> Iterable[tuple[Span, str, tuple[str, ...]]]:
+def _cut(language: str, lines: Lines) -> tuple[Iterable[Cut], list[Definition]]:
     if language in GRAMMARS:
-        return cut_code(language, lines)
+        outline = Outline(language, lines)
+        return cut_code(outline, lines), outline.plain_definitions()
     if language == "markdown":
-        return cut_markdown(lines)
-    return ((span, "", ()) for span in pack_lines(lines, lines.whole))
+        return cut_markdown(lines), sections(lines)
+    return ((span, "", ()) for span in pack_lines(lines, lines.whole)), []

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from p3fusion.source.lines import Lines, Span
-from p3fusion.source.outline import Definition, Outline
+from p3fusion.source.outline import Declaration, Outline
 from p3fusion.source.packing import MAX_CHUNK_SIZE, pack
 from p3fusion.source.parsing import MAX_DEPTH, rows_of
 
@@ -25,9 +25,8 @@ _GLUED = MAX_DEPTH + 1
 _name_row = attrgetter("name_row")
 
 
-def cut_code(language: str, lines: Lines) -> Iterator[tuple[Span, str, tuple[str, ...]]]:
+def cut_code(outline: Outline, lines: Lines) -> Iterator[tuple[Span, str, tuple[str, ...]]]:
     """The rows of each chunk, its symbol, and the names that it defines."""
-    outline = Outline(language, lines)
     depths = _statement_depths(outline, lines)
     limits = _edge_limits(outline, lines, depths)
     definitions = sorted(outline.definitions, key=_name_row)
@@ -93,12 +92,12 @@ def _edge_limits(outline: Outline, lines: Lines, depths: dict[int, int]) -> dict
 
 
 def _subject(
-    starting: list[Definition], around: Definition | None, span: Span
-) -> Definition | None:
+    starting: list[Declaration], around: Declaration | None, span: Span
+) -> Declaration | None:
     """The definition that names a chunk: of those that start in it, the one that fills most."""
     first, last = span
 
-    def share(definition: Definition) -> float:
+    def share(definition: Declaration) -> float:
         return (min(definition.last, last) - max(definition.first, first) + 1) / (last - first + 1)
 
     # A small constant, or a small helper within a function, is not what its chunk is about.

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from p3fusion.source.definitions import Definition
 from p3fusion.source.lines import Lines, Span
 from p3fusion.source.outline import MAX_SYMBOL_SIZE
 from p3fusion.source.packing import pack_lines
@@ -25,6 +27,22 @@ def cut_markdown(lines: Lines) -> Iterator[tuple[Span, str, tuple[str, ...]]]:
             start = first
         trail = {above: text for above, text in trail.items() if above < level} | {level: title}
         heading_end = last
+
+
+def sections(lines: Lines) -> list[Definition]:
+    """Each heading, with all that lies under it."""
+    found: list[Definition] = []
+    around: list[tuple[int, int]] = []
+    for first, _, level, title in (*_headings(lines), (len(lines.rows), 0, 0, "")):
+        while around and around[-1][0] >= level:
+            _, ended = around.pop()
+            found[ended] = replace(found[ended], end_line=lines.filled_before(first) + 1)
+        parent = around[-1][1] if around else None
+        symbol = title if parent is None else f"{found[parent].symbol} > {title}"
+        around.append((level, len(found)))
+        names, line = (symbol[-MAX_SYMBOL_SIZE:], title[:MAX_SYMBOL_SIZE]), first + 1
+        found.append(Definition(*names, "section", line, line, line, parent))
+    return found[:-1]
 
 
 def _headings(lines: Lines) -> Iterator[tuple[int, int, int, str]]:

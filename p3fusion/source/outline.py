@@ -16,6 +16,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from p3fusion.source.definitions import Definition
 from p3fusion.source.lines import Lines, Span
 from p3fusion.source.parsing import Match, parse, rows_of, text_of
 
@@ -36,14 +37,16 @@ _DOC_MARKER = re.compile(r"\s*(?:/\*\*(?!\*)|-- \||@doc\b)")
 
 
 @dataclass(slots=True)
-class Definition:
+class Declaration:
+    """A definition as the parser sees it: by rows from 0, with its node."""
+
     kind: str
     name: str
     symbol: str
     first: int  # the top of its comments and attributes
     name_row: int
     last: int
-    parent: Definition | None
+    parent: Declaration | None
     node: Node
 
 
@@ -63,6 +66,22 @@ class Outline:
                 self._tops[last + 2] = top
         self.definitions = self._nest(matches)
 
+    def plain_definitions(self) -> list[Definition]:
+        """The definitions as they are stored, apart from the syntax tree."""
+        positions = {id(each): position for position, each in enumerate(self.definitions)}
+        return [
+            Definition(
+                symbol=each.symbol,
+                name=each.name,
+                kind=each.kind,
+                start_line=each.first + 1,
+                name_line=each.name_row + 1,
+                end_line=each.last + 1,
+                parent=positions.get(id(each.parent)),
+            )
+            for each in self.definitions
+        ]
+
     def top_of(self, row: int) -> int:
         """The first row of the comments and attributes above a row, or the row itself."""
         return self._tops.get(row, row)
@@ -75,7 +94,7 @@ class Outline:
                 spans.append((first, last))
         return spans
 
-    def _nest(self, matches: list[Match]) -> list[Definition]:
+    def _nest(self, matches: list[Match]) -> list[Declaration]:
         named = {
             match["name"][0].start_byte: (kind, match)
             for kind in reversed(_KINDS)
@@ -83,8 +102,8 @@ class Outline:
             if kind in match
         }
         closures = [("closure", match) for match in matches if "closure" in match]
-        definitions: list[Definition] = []
-        around: list[Definition] = []
+        definitions: list[Declaration] = []
+        around: list[Declaration] = []
         code_end = 0
         for kind, match in sorted([*named.values(), *closures], key=_position):
             node = match[kind][0]
@@ -106,7 +125,7 @@ class Outline:
             around.append(definitions[-1])
         return definitions
 
-    def _define(self, match: Match, kind: str, parent: Definition | None) -> Definition | None:
+    def _define(self, match: Match, kind: str, parent: Declaration | None) -> Declaration | None:
         names = [_declared_name(node) for node in (*match.get("owner", ()), *match.get("name", ()))]
         parts = [part for name in names for part in _parts(name)]
         if not parts:
@@ -120,7 +139,7 @@ class Outline:
         while last > name_row and (last in self.comment_rows or self._lines.is_blank(last)):
             last -= 1
         top = self.top_of(first)
-        return Definition(
+        return Declaration(
             kind, parts[-1], symbol[-MAX_SYMBOL_SIZE:], top, name_row, last, parent, node
         )
 
@@ -130,7 +149,7 @@ def _position(found: tuple[str, Match]) -> tuple[int, int]:
     return match[kind][0].start_byte, match.get("name", match[kind])[0].start_byte
 
 
-def _continues(previous: Definition, definition: Definition) -> bool:
+def _continues(previous: Declaration, definition: Declaration) -> bool:
     """Whether this is one more clause or overload of the last function, with no doc of its own."""
     return (
         previous.symbol == definition.symbol

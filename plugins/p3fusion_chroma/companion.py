@@ -8,7 +8,8 @@ from chromadb import Collection
 from chromadb.api import ClientAPI
 from chromadb.errors import NotFoundError
 
-from p3fusion import P3Error, calibrations
+from p3fusion import P3Error
+from p3fusion.embedding import calibrations
 
 # A calibration is megabytes long, and servers limit the size of a record and of a call.
 _PIECE = 16_000

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from p3fusion.cache import cache_dir, digest
+from p3fusion.embedding.cache import cache_dir, digest
+from p3fusion.embedding.settings import Layers, Location, Runtime, Settings
 from p3fusion.errors import P3Error
 from p3fusion.index import CodeIndex
 from p3fusion.index.choice import Choice
 from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.settings import Layers, Location, Runtime, Settings
 from p3fusion_chroma.dotenv_files import survive_dotenv_files
 from p3fusion_chroma.embedded import EmbeddedStore
 from p3fusion_chroma.server import Server, ServerStore

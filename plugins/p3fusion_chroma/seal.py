@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from p3fusion.cache import write_whole
+from p3fusion.embedding.cache import write_whole
 from p3fusion_chroma.files import Files
 
 

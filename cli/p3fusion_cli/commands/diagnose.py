@@ -49,7 +49,7 @@ def command(
     """
     from p3fusion.diagnostics.concept_files import load_concepts
     from p3fusion.diagnostics.diagnosis import diagnose, diagnose_index
-    from p3fusion.embedder import P3Embedder
+    from p3fusion.embedding.embedder import P3Embedder
     from p3fusion_cli.diagnosis_tables import print_diagnosis
 
     if report:

@@ -40,7 +40,7 @@ def command(
     """
     from p3fusion.diagnostics.datasets import read_beir
     from p3fusion.diagnostics.evaluation import evaluate, evaluate_index
-    from p3fusion.embedder import P3Embedder
+    from p3fusion.embedding.embedder import P3Embedder
 
     embedder = P3Embedder.from_settings(place.settings(models))
     if dataset and dataset.is_dir():

@@ -23,8 +23,8 @@ def command(folder: Path | None, models: ModelChoice, place: Place, as_json: boo
     Example:
       p3fusion prepare models --pair small
     """
-    from p3fusion.cache import CACHE_VARIABLE, cache_dir
-    from p3fusion.preparing import prepare
+    from p3fusion.embedding.cache import CACHE_VARIABLE, cache_dir
+    from p3fusion.embedding.preparing import prepare
 
     settings = place.settings(models)
     copies = prepare(settings, folder)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.fusion.vectors import Members
 from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.ingesting.workers import local_workers
@@ -17,10 +17,10 @@ from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.source import DocPair, mine_pairs
+from p3fusion.training.doc_pairs import DocPair, mine_pairs
 
 if TYPE_CHECKING:
-    from p3fusion.calibrating import CalibrationOutcome
+    from p3fusion.training.calibrating import CalibrationOutcome
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def recalibrate(
     catalog: Catalog, store: VectorStore, embedder: P3Embedder, observer: Observer
 ) -> CalibrationOutcome:
     """Fit, and switch to the result if it is better. The caller holds the writer's lock."""
-    from p3fusion import calibrating
+    from p3fusion.training import calibrating
 
     pairs = doc_pairs(catalog, calibrating.MAX_PAIRS)
     documents = None

@@ -6,11 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import numpy as np
 
+from p3fusion.embedding.settings import Settings
 from p3fusion.fusion.vectors import Members
 from p3fusion.index.ingesting.workers import Workers
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.settings import Settings
 
 # A batch is sized to take this long, which is the most that a kill can cost.
 _BATCH_SECONDS = 3

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.index.choice import Choice, require_same_models
 from p3fusion.index.ingesting.calibration import recalibrate
 from p3fusion.index.ingesting.pipeline import embed_and_store
@@ -18,7 +19,6 @@ from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.manifest import Manifest
 from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.settings import Settings
 from p3fusion.source import Rules
 
 # Deleting frees no disk and frays the graph, so a collection is filled anew once it has lost as
@@ -156,7 +156,7 @@ class Ingest:
         settled = embedder.settings.calibration or self.catalog.get("calibration_settled")
         if settled or self.options.keyword_only:
             return None
-        from p3fusion.calibrating import TooLittleData
+        from p3fusion.training.calibrating import TooLittleData
 
         with suppress(TooLittleData):
             return recalibrate(self.catalog, self.store, embedder, self.observer).summary

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.index.ingesting.cluster import ray_workers
 from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.ingesting.workers import local_workers

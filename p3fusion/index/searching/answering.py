@@ -4,7 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.index.choice import Choice, require_same_calibration, require_same_models
 from p3fusion.index.freshness import refreshed
@@ -13,7 +14,6 @@ from p3fusion.index.searching.dense import DenseSearch
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.keeper import Keeper
 from p3fusion.index.storage.store import Nearest, VectorStore
-from p3fusion.settings import Settings
 
 Ranking = Callable[[Query, Catalog, Nearest, P3Embedder], list[Hit]]
 

@@ -7,7 +7,7 @@ from itertools import compress, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.index.query import MAX_RESULTS
 from p3fusion.index.scope import Scope
 from p3fusion.index.searching.keyword_reader import corpus_of

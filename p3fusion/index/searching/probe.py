@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.fusion import unit_rows
 from p3fusion.index.query import Query
 from p3fusion.index.storage.catalog import Catalog

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.index.query import Hit, Query
 from p3fusion.index.searching.keyword_reader import corpus_of, read_postings
 from p3fusion.index.searching.probe import Probe

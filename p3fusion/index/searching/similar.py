@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.query import Hit, Query
 from p3fusion.index.scope import Scope

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from p3fusion import calibrations
+from p3fusion.embedding import calibrations
+from p3fusion.embedding.settings import Settings
 from p3fusion.index.entry import Entry
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage import keywords, schema
 from p3fusion.index.storage.manifest import Manifest, Stamp, require_known_format
 from p3fusion.index.storage.vectors import VectorCache
-from p3fusion.settings import Settings
 from p3fusion.source import Chunk, Skipped
 
 _ENTRY = "id, path, start_line, end_line, language, symbol, text, defines, cell"

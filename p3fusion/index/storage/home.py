@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from p3fusion.cache import write_whole
+from p3fusion.embedding.cache import write_whole
 from p3fusion.index.storage.locks import writer_lock
 
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
-from p3fusion.settings import Settings
 from p3fusion.source import Rules
 
 FORMAT_VERSION = 1

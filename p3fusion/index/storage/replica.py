@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.progress import Observer, Progress, unobserved
@@ -17,7 +18,6 @@ from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.manifest import Manifest, Stamp
 from p3fusion.index.storage.schema import LIST, listed
 from p3fusion.index.storage.store import Collection, Record, VectorStore
-from p3fusion.settings import Settings
 
 log = logging.getLogger(__name__)
 

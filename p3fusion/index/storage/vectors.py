@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from p3fusion.embedder import P3Embedder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.settings import Settings
 from p3fusion.index.storage.schema import LIST, listed
-from p3fusion.settings import Settings
 
 
 class VectorCache:

@@ -9,8 +9,9 @@ from llama_index.core.base.embeddings.base import BaseEmbedding, Embedding
 from llama_index.core.embeddings.loading import RECOGNIZED_EMBEDDINGS
 from pydantic import ConfigDict, Field
 
-from p3fusion import P3Embedder, Runtime, Settings, calibrations
-from p3fusion.settings import Layers, Location
+from p3fusion import P3Embedder, Runtime, Settings
+from p3fusion.embedding import calibrations
+from p3fusion.embedding.settings import Layers, Location
 
 # Large enough that no core waits at the end of a batch, small enough for a progress bar to move.
 _BATCH_SIZE = 256

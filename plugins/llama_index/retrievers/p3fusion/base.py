@@ -9,8 +9,8 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from p3fusion.arguments import several
+from p3fusion.embedding.settings import Location
 from p3fusion.index import CodeIndex, Hit, Mode
-from p3fusion.settings import Location
 from p3fusion_chroma import open_index
 
 _CITATION = ("path", "cell", "start_line", "end_line", "symbol")

@@ -1,0 +1,81 @@
+"""Embedding time against the same two models in sentence-transformers, in one run.
+
+python -m benchmarks.speed.throughput TREE [--pair layouts|base|small] [--openvino PYTHON]
+
+PYTHON is the interpreter of an environment with `sentence-transformers[openvino]`. Loading and a
+warm-up are left out on every side, and no side keeps vectors.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from benchmarks.speed.corpus import sample_chunks
+from benchmarks.speed.pairs import NAMES, timed_pair
+from p3fusion import P3Embedder, Runtime, Settings
+from p3fusion.embedding.checkpoints import fetch
+from p3fusion.embedding.encoders import load_pair
+from p3fusion.embedding.encoders.recipe import prepare
+from p3fusion.fusion.vectors import Vectors, fidelity
+
+
+def ours(settings: Settings, texts: list[str], precision: str) -> tuple[float, Vectors]:
+    embedder = P3Embedder.from_settings(settings.with_runtime(Runtime(precision, "cpu")))
+    embedder.embed_documents(texts[:4])
+    start = time.perf_counter()
+    vectors = embedder.embed_documents(texts)
+    return time.perf_counter() - start, vectors
+
+
+def theirs(
+    python: str, settings: Settings, backend: str, batch: int, inputs: list[list[str]]
+) -> list[tuple[float, int]]:
+    """Seconds and tokens for each list of texts, over both members."""
+    by_member = []
+    for member in settings.members:
+        job = {"model": str(fetch(member)), "backend": backend, "batch": batch, "inputs": inputs}
+        command = [python, "-P", str(Path(__file__).with_name("peer.py"))]
+        done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
+        if done.returncode:
+            raise click.ClickException(done.stderr)
+        by_member.append(json.loads(done.stdout.splitlines()[-1]))
+    return [
+        (a["seconds"] + b["seconds"], a["tokens"] + b["tokens"])
+        for a, b in zip(*by_member, strict=True)
+    ]
+
+
+@click.command()
+@click.argument("tree", type=click.Path(exists=True, path_type=Path))
+@click.option("--pair", type=click.Choice(NAMES), default="layouts")
+@click.option("--chunks", default=128)
+@click.option("--openvino", metavar="PYTHON")
+def main(tree: Path, pair: str, chunks: int, openvino: str | None) -> None:
+    settings, texts = timed_pair(pair), sample_chunks(tree, chunks)
+    seconds, vectors = ours(settings, texts, "auto")
+    exact_seconds, exact = ours(settings, texts, "fp32")
+    windowers = [encoder.windower for encoder in load_pair(settings, "query")]
+    tokens = sum(len(each) for cut in windowers for text in texts for each in cut(text, "document"))
+
+    rows = {"p3fusion": (seconds, tokens), "p3fusion, fp32": (exact_seconds, tokens)}
+    [rows["sentence-transformers"]] = theirs(sys.executable, settings, "torch", 32, [texts])
+    if openvino:
+        collapsed = [prepare(text, "collapsed") for text in texts]
+        rows["OpenVINO, batch 4"], rows["OpenVINO, batch 4, whitespace collapsed"] = theirs(
+            openvino, settings, "openvino", 4, [texts, collapsed]
+        )
+    click.echo(f"{pair}: {len(texts)} chunks, fused fidelity {fidelity(vectors, exact):.4f}")
+    for name, (taken, read) in rows.items():
+        lead, fewer = taken / seconds, read / tokens
+        click.echo(
+            f"{name:<42}{taken:>7.1f} s{read:>8,} tokens{lead:>7.1f}x"
+            f" = {fewer:.2f}x tokens * {lead / fewer:.1f}x engine"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Text to two members' vectors, through the calibration, to their consensus."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Self
+
+import numpy as np
+
+from p3fusion.embedding import calibrations
+from p3fusion.embedding.encoders import load_pair
+from p3fusion.embedding.pairs import Role
+from p3fusion.embedding.settings import Layers, Location, Settings
+from p3fusion.errors import P3Error
+from p3fusion.fusion import consensus, unit_rows
+from p3fusion.fusion.calibration import Calibration
+from p3fusion.fusion.vectors import Members, Vectors
+
+
+class P3Embedder:
+    """Embeds text with two models and fuses their vectors. Safe to share between threads.
+
+    Constructing one loads nothing: models load on first use, once per process.
+
+    Args:
+        pair: "codebert" (the default) or "small".
+        models: two hub names (NAME or NAME@REVISION) or folders, in place of a pair.
+        layers: one layer for both members, or for each a layer, a list of layers or None.
+        calibration: a calibration's file or hash, or "none" for the literal formula.
+        precision: "auto", "fp32", "int8", "fp16" or "bf16".
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        threads: how many cores to use; by default, all that this process may.
+        engine: "auto", "onnx" or "torch".
+    """
+
+    def __init__(
+        self,
+        pair: str | None = None,
+        *,
+        models: Sequence[Location] | None = None,
+        layers: Layers | None = None,
+        calibration: Location | None = None,
+        precision: str = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+        engine: str = "auto",
+    ) -> None:
+        self._resolve = partial(
+            Settings.of,
+            pair,
+            models=models,
+            layers=layers,
+            calibration=calibration,
+            precision=precision,
+            device=device,
+            threads=threads,
+            engine=engine,
+        )
+        # Mistakes are reported at once, unless resolving could mean asking the hub.
+        if models is None or pair is not None or len(models) != 2:
+            self.settings = self._resolve()
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        embedder = cls()
+        embedder.settings = settings
+        return embedder
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self._resolve()
+
+    @property
+    def calibration(self) -> Calibration | None:
+        if self.settings.calibration is None:
+            return None
+        calibration = _read_calibration(self.settings.calibration)
+        if calibration.members_fingerprint != self.settings.members_fingerprint:
+            raise P3Error(
+                f"the calibration {self.settings.calibration} was fitted to other models or layers "
+                f'than "{self.settings.label}". Fit one for them with `p3fusion calibrate`.'
+            )
+        return calibration
+
+    def load(self, role: Role = "document") -> None:
+        """Do now what the first call would: download, convert and check the models."""
+        self.fuse(*self.embed_members([], role))
+
+    def embed_documents(self, texts: Iterable[str]) -> Vectors:
+        """Fused float32 unit vectors of code or other text, one row each."""
+        return self.fuse(*self.embed_members(texts))
+
+    def embed_queries(self, texts: Iterable[str]) -> Vectors:
+        """Fused float32 unit vectors of questions, one row each."""
+        return self.fuse(*self.embed_members(texts, "query"))
+
+    def embed_members(self, texts: Iterable[str], role: Role = "document") -> Members:
+        """Each member's pooled vectors, before normalising or calibration."""
+        checked = _as_texts(texts)
+        first, second = load_pair(self.settings, role)
+        return first.encode(checked, role), second.encode(checked, role)
+
+    def align(self, first: Vectors, second: Vectors) -> Members:
+        """The members' vectors as they enter the consensus."""
+        if calibration := self.calibration:
+            return calibration.align((first, second))
+        return unit_rows(first), unit_rows(second)
+
+    def fuse(self, first: Vectors, second: Vectors) -> Vectors:
+        """Fuse vectors from `embed_members`. No model runs."""
+        return unit_rows(consensus(*self.align(first, second))).astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _read_calibration(name: str) -> Calibration:
+    return Calibration.from_bytes(calibrations.read(name))
+
+
+def _as_texts(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise P3Error("texts must be a list of strings, not one string: pass [text].")
+    listed = list(texts)
+    for position, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise P3Error(f"texts[{position}] is {type(text).__name__}, not a string.")
+    return listed

@@ -1,0 +1,43 @@
+"""One member at work: windows through an engine, then one vector for each text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from p3fusion.embedding.encoders.recipe import Window, Windower
+from p3fusion.embedding.pairs import Role
+from p3fusion.fusion.formulas import across_layers
+from p3fusion.fusion.vectors import Vectors
+
+Engine = Callable[[Sequence[Window]], Vectors]
+"""Pools windows, given longest first, at each chosen layer: (windows, layers, width)."""
+
+# Texts tokenised at a time: enough to fill a GPU, and a bound on memory however many come.
+_SLICE = 1024
+
+
+@dataclass(frozen=True)
+class Encoder:
+    windower: Windower
+    engine: Engine
+
+    @property
+    def width(self) -> int:
+        return self.windower.recipe.width
+
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+        vectors = np.empty((len(texts), self.width), dtype=np.float32)
+        for start in range(0, len(texts), _SLICE):
+            vectors[start : start + _SLICE] = self._pool(texts[start : start + _SLICE], role)
+        return vectors
+
+    def _pool(self, texts: Sequence[str], role: Role) -> Vectors:
+        by_text = [self.windower(text, role) for text in texts]
+        windows = [window for each in by_text for window in each]
+        # Cores then finish together, and batches need little padding.
+        order = sorted(range(len(windows)), key=lambda i: -len(windows[i]))
+        pooled = np.empty((len(windows), self.windower.recipe.layers, self.width), np.float32)
+        pooled[order] = self.engine([windows[i] for i in order])
+        ends = np.cumsum([len(each) for each in by_text])
+        return across_layers(np.stack([rows.mean(axis=0) for rows in np.split(pooled, ends[:-1])]))

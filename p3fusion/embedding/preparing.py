@@ -1,0 +1,36 @@
+"""Makes a folder from which a pair runs offline, on any processor."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from p3fusion.embedding import calibrations
+from p3fusion.embedding.cache import cache_dir
+from p3fusion.embedding.checkpoints import revisions_folder
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.encoders.converted import Converted, converted
+from p3fusion.embedding.settings import Settings
+
+
+def prepare(settings: Settings, folder: Path | None = None) -> list[Converted]:
+    """Convert a pair into the cache and, given a folder, copy there all that it needs.
+
+    The folder is then used by naming it in P3FUSION_CACHE.
+    """
+    on_cpu = replace(settings.runtime, engine="onnx")
+    P3Embedder.from_settings(settings.with_runtime(on_cpu)).load()
+    copies = [converted(member) for member in settings.members]
+    if folder is None or folder.resolve() == cache_dir().resolve():
+        return copies
+
+    def target(source: Path) -> Path:
+        place = folder / source.relative_to(cache_dir())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
+
+    for source in [revisions_folder(), *(copy.folder for copy in copies)]:
+        if source.exists():
+            shutil.copytree(source, target(source), dirs_exist_ok=True)
+    if name := settings.calibration:
+        target(calibrations.cached_path(name)).write_bytes(calibrations.read(name))
+    return copies

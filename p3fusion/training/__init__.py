@@ -1,0 +1,1 @@
+"""Mining (question, code) pairs, and choosing a calibration with them."""
