@@ -7,7 +7,8 @@ from p3fusion.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from p3fusion.embedding.embedder import P3Embedder
-    from p3fusion.embedding.settings import Runtime, Settings
+    from p3fusion.embedding.options import Runtime
+    from p3fusion.embedding.settings import Settings
     from p3fusion.fusion import consensus
     from p3fusion.training.calibrating import calibrate
 
@@ -17,7 +18,7 @@ __all__ = ["P3Embedder", "P3Error", "Runtime", "Settings", "calibrate", "consens
 __getattr__ = lazy_exports(
     __name__,
     P3Embedder="embedding.embedder",
-    Runtime="embedding.settings",
+    Runtime="embedding.options",
     Settings="embedding.settings",
     calibrate="training.calibrating",
     consensus="fusion",

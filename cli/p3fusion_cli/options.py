@@ -4,37 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
+from p3fusion.embedding.options import Layers, ModelOptions
+
 if TYPE_CHECKING:
-    from p3fusion.embedding.settings import Layers, Settings
+    from p3fusion.embedding.settings import Settings
     from p3fusion.index import CodeIndex
 
 Callback = Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class ModelChoice:
-    """The models that the user named, if any, and how to run them."""
-
-    pair: str | None = None
-    models: tuple[str, ...] | None = None
-    layers: Layers | None = None
-    calibration: str | None = None
-    precision: str = "auto"
-    device: str = "auto"
-    threads: int | None = None
-
-    def settings(self) -> Settings:
-        """The named models, or else the default pair."""
-        from p3fusion.embedding.settings import Settings
-
-        return Settings.of(**asdict(self))
 
 
 @dataclass(frozen=True)
@@ -44,16 +27,16 @@ class Place:
     db: str | None
     collection: str
 
-    def open(self, models: ModelChoice | None = None, tree: Path = Path()) -> CodeIndex:
+    def open(self, models: ModelOptions | None = None, tree: Path = Path()) -> CodeIndex:
         """The index of `tree`. It is closed when the command ends."""
         from p3fusion_chroma import open_index
         from p3fusion_chroma.dotenv_files import ignore_dotenv_files
 
         ignore_dotenv_files()
-        index = open_index(tree, **asdict(self), **asdict(models or ModelChoice()))
+        index = open_index(tree, **asdict(self), **vars(models or ModelOptions()))
         return click.get_current_context().with_resource(index)
 
-    def settings(self, models: ModelChoice) -> Settings:
+    def settings(self, models: ModelOptions) -> Settings:
         """The index's settings, as far as `models` names no others."""
         return self.open(models).chosen_settings()
 
@@ -113,12 +96,12 @@ def model_options(command: Callback) -> Callback:
     @setting("--threads", metavar="N", type=click.IntRange(1), help="Embed on at most N cores.")
     @functools.wraps(command)
     def with_models(**options: Any) -> Any:
-        chosen = {field.name: options.pop(field.name) for field in fields(ModelChoice)}
+        chosen = {name: options.pop(name) for name in vars(ModelOptions()) if name in options}
         if models := chosen["models"]:
             source = click.get_current_context().get_parameter_source("pair")
             if len(models) != 2 or source is ParameterSource.COMMANDLINE:
                 raise click.UsageError("give either --pair, or --model exactly twice.")
         chosen |= {"pair": None} if models else {"models": None}
-        return command(models=ModelChoice(**chosen), **options)
+        return command(models=ModelOptions(**chosen), **options)
 
     return with_models

@@ -11,7 +11,7 @@ from p3fusion.embedding import calibrations
 from p3fusion.embedding.checkpoints import pin
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.encoders import load_encoder
-from p3fusion.embedding.settings import Location
+from p3fusion.embedding.options import Location
 from p3fusion.errors import P3Error
 from p3fusion.fusion.formulas import RIVALS
 from p3fusion.fusion.metrics import METRICS, Difference, paired_difference

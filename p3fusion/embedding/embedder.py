@@ -1,15 +1,16 @@
 """Text to two members' vectors, through the calibration, to their consensus."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache, partial
-from typing import Self
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import Self, Unpack
 
 import numpy as np
 
 from p3fusion.embedding import calibrations
 from p3fusion.embedding.encoders import load_pair
+from p3fusion.embedding.options import ModelKeywords, ModelOptions
 from p3fusion.embedding.pairs import Role
-from p3fusion.embedding.settings import Layers, Location, Settings
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion import consensus, unit_rows
 from p3fusion.fusion.calibration import Calibration
@@ -20,44 +21,15 @@ class P3Embedder:
     """Embeds text with two models and fuses their vectors. Safe to share between threads.
 
     Constructing one loads nothing: models load on first use, once per process.
-
-    Args:
-        pair: "codebert" (the default) or "small".
-        models: two hub names (NAME or NAME@REVISION) or folders, in place of a pair.
-        layers: one layer for both members, or for each a layer, a list of layers or None.
-        calibration: a calibration's file or hash, or "none" for the literal formula.
-        precision: "auto", "fp32", "int8", "fp16" or "bf16".
-        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
-        threads: how many cores to use; by default, all that this process may.
-        engine: "auto", "onnx" or "torch".
+    It takes the fields of `ModelOptions`: `pair` or `models`, `layers` and `calibration` decide
+    the vectors, and `precision`, `device`, `threads` and `engine` how they are computed.
     """
 
-    def __init__(
-        self,
-        pair: str | None = None,
-        *,
-        models: Sequence[Location] | None = None,
-        layers: Layers | None = None,
-        calibration: Location | None = None,
-        precision: str = "auto",
-        device: str = "auto",
-        threads: int | None = None,
-        engine: str = "auto",
-    ) -> None:
-        self._resolve = partial(
-            Settings.of,
-            pair,
-            models=models,
-            layers=layers,
-            calibration=calibration,
-            precision=precision,
-            device=device,
-            threads=threads,
-            engine=engine,
-        )
+    def __init__(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> None:
+        self._options = ModelOptions(pair=pair, **options)
         # Mistakes are reported at once, unless resolving could mean asking the hub.
-        if models is None or pair is not None or len(models) != 2:
-            self.settings = self._resolve()
+        if self._options.models is None:
+            self.settings = Settings.chosen(self._options)
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -67,7 +39,7 @@ class P3Embedder:
 
     @cached_property
     def settings(self) -> Settings:
-        return self._resolve()
+        return Settings.chosen(self._options)
 
     @property
     def calibration(self) -> Calibration | None:

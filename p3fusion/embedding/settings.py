@@ -1,56 +1,17 @@
 """The one value that says what an embedder's vectors mean, and how this machine computes them."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from p3fusion.embedding import calibrations
 from p3fusion.embedding.cache import digest
-from p3fusion.embedding.checkpoints import pin
-from p3fusion.embedding.pairs import DEFAULT_PAIR, PAIRS, Member
+from p3fusion.embedding.options import Layers, ModelKeywords, ModelOptions, Runtime
+from p3fusion.embedding.pairs import PAIRS, Member, Pair
 from p3fusion.errors import P3Error
 
-Location = str | os.PathLike[str]
-Layers = int | Sequence[int | Sequence[int] | None]
-
-PRECISIONS = ("auto", "fp32", "int8", "fp16", "bf16")
-ENGINES = ("auto", "onnx", "torch")
-NO_CALIBRATION = "none"
 _FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """How vectors are computed here. None of it is stored, or changes what a vector means."""
-
-    precision: str = "auto"
-    device: str = "auto"
-    threads: int | None = None
-    engine: str = "auto"
-
-    def __post_init__(self) -> None:
-        _require_one_of("precision", self.precision, PRECISIONS)
-        _require_one_of("engine", self.engine, ENGINES)
-        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
-            raise P3Error(f'unknown device "{self.device}". Use auto, cpu, mps, cuda or cuda:N.')
-        if self.threads is not None and self.threads < 1:
-            raise P3Error(f"threads must be at least 1, not {self.threads}.")
-        if self.needs_onnx and self.needs_torch:
-            raise P3Error(
-                f"engine {self.engine}, device {self.device} and precision {self.precision} do not "
-                "go together: onnx runs int8 and fp32 on the CPU, torch everything but int8."
-            )
-
-    @property
-    def needs_onnx(self) -> bool:
-        return self.engine == "onnx" or self.precision == "int8"
-
-    @property
-    def needs_torch(self) -> bool:
-        on_gpu = self.device not in ("auto", "cpu")
-        return self.engine == "torch" or on_gpu or self.precision in ("fp16", "bf16")
 
 
 @dataclass(frozen=True)
@@ -62,44 +23,37 @@ class Settings:
     runtime: Runtime = field(default_factory=Runtime)
 
     @classmethod
-    def of(
-        cls,
-        pair: str | None = None,
-        *,
-        models: Sequence[Location] | None = None,
-        layers: Layers | None = None,
-        calibration: Location | None = None,
-        precision: str = "auto",
-        device: str = "auto",
-        threads: int | None = None,
-        engine: str = "auto",
-    ) -> Self:
+    def of(cls, pair: str | None = None, **options: Unpack[ModelKeywords]) -> Self:
         """Resolve `P3Embedder`'s arguments."""
-        runtime = Runtime(precision, device, threads, engine)
-        if models is None:
-            pair = DEFAULT_PAIR if pair is None else pair
-            _require_one_of("pair", pair, tuple(PAIRS))
-            members, shipped = PAIRS[pair].members, PAIRS[pair].calibration
-        elif pair is not None:
-            raise P3Error("give either a pair or two models, not both.")
-        elif isinstance(models, str) or len(models) != 2:
-            raise P3Error(f"exactly two models are needed, not {models!r}.")
-        else:
-            members, shipped = (pin(models[0]), pin(models[1])), None
-        return cls(members, shipped, runtime).adjusted(layers=layers, calibration=calibration)
+        return cls.chosen(ModelOptions(pair=pair, **options))
 
-    def adjusted(
-        self, *, layers: Layers | None = None, calibration: Location | None = None
-    ) -> Self:
-        """The same models, read at other layers or under another calibration."""
-        settings = self
-        if layers is not None and (members := _at_layers(self.members, layers)) != self.members:
-            # A calibration holds only for the layers that it was fitted to.
-            settings = replace(self, members=members, calibration=None)
-        if calibration is None:
-            return settings
-        chosen = None if calibration == NO_CALIBRATION else calibrations.resolve(calibration)
-        return settings.with_calibration(chosen)
+    @classmethod
+    def chosen(cls, options: ModelOptions, stored: "Settings | None" = None) -> Self:
+        """What `options` mean, for an index or collection that has `stored` settings or for none.
+
+        Naming the stored models keeps their calibration, but says where they are now.
+        """
+        pair = stored.pair if stored and not options.names_models else options.pinned_pair()
+        members = _at_layers(pair.members, options.layers)
+        # A calibration holds only for the layers that it was fitted to.
+        settings = cls(
+            members, pair.calibration if members == pair.members else None, options.runtime
+        )
+        if options.calibration is not None:
+            return settings.with_calibration(calibrations.resolve(options.calibration))
+        if stored and stored.same_models(settings):
+            return settings.with_calibration(stored.calibration)
+        return settings
+
+    def as_options(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> ModelOptions:
+        """The options that ask for these settings, as far as `options` say nothing else."""
+        if pair is not None or options.get("models") is not None:
+            raise P3Error("give either settings, or a pair or models, not both.")
+        return replace(ModelOptions(pair=self.pair, **asdict(self.runtime)), **options)
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.members, self.calibration)
 
     @property
     def names(self) -> tuple[str, str]:
@@ -163,8 +117,8 @@ class Settings:
         return cls((first, second), stored.get("calibration"))
 
 
-def _at_layers(members: tuple[Member, Member], layers: Layers) -> tuple[Member, Member]:
-    per_member = (layers, layers) if isinstance(layers, int) else layers
+def _at_layers(members: tuple[Member, Member], layers: Layers | None) -> tuple[Member, Member]:
+    per_member = (layers, layers) if isinstance(layers, int | None) else layers
     if len(per_member) != 2:
         raise P3Error(
             f"layers={layers!r} must be one layer for both members, or one entry for each, "
@@ -180,8 +134,3 @@ def _at_layers(members: tuple[Member, Member], layers: Layers) -> tuple[Member, 
         return replace(member, layers=tuple(sorted(set(numbers))))
 
     return chosen(members[0], per_member[0]), chosen(members[1], per_member[1])
-
-
-def _require_one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise P3Error(f'unknown {what} "{value}". Use one of: {", ".join(choices)}.')

@@ -1,29 +1,7 @@
-"""What a caller asks of the models, and what that means for an index that has its own."""
+"""Refusing other models than an index has."""
 
-from dataclasses import dataclass, field, replace
-
-from p3fusion.embedding.settings import Layers, Location, Runtime, Settings
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Whatever is None stays as the index has it, or is the default for a new index."""
-
-    models: Settings | None = None
-    layers: Layers | None = None
-    calibration: Location | None = None
-    runtime: Runtime = field(default_factory=Runtime)
-
-    def applied_to(self, stored: Settings | None) -> Settings:
-        """Naming an index's own models keeps its calibration, but says where they are now."""
-        settings = stored or Settings.of()
-        if self.models:
-            settings = self.models.adjusted(layers=self.layers)
-            if stored and stored.same_models(settings):
-                settings = replace(stored, members=settings.members)
-        settings = settings.adjusted(layers=self.layers, calibration=self.calibration)
-        return settings.with_runtime(self.runtime)
 
 
 def require_same_models(stored: Settings, wanted: Settings, address: str) -> None:

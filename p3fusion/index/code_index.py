@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Self
 
 from p3fusion.arguments import several
 from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.options import ModelOptions
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.choice import Choice
 from p3fusion.index.entry import Entry
 from p3fusion.index.errors import NoIndex
 from p3fusion.index.ingesting import calibration
@@ -47,7 +47,9 @@ class CodeIndex:
     Making one touches nothing. `tree` is what a first ingest reads if it is given no path.
     """
 
-    def __init__(self, home: Home, store: VectorStore, choice: Choice, tree: Path | None) -> None:
+    def __init__(
+        self, home: Home, store: VectorStore, choice: ModelOptions, tree: Path | None
+    ) -> None:
         self._home = home
         self._store = store
         self._keeper = Keeper(home, store)
@@ -198,8 +200,8 @@ class CodeIndex:
     def chosen_settings(self) -> Settings:
         """The settings that were asked for, even if they are not the index's or there is none."""
         with suppress(NoIndex):
-            return self._choice.applied_to(self._keeper.read(Catalog.recovered_settings))
-        return self._choice.applied_to(None)
+            return Settings.chosen(self._choice, self._keeper.read(Catalog.recovered_settings))
+        return Settings.chosen(self._choice)
 
     def chunks(self, limit: int | None = None) -> list[Entry]:
         """Every chunk in the tree's order, or `limit` of them spread evenly."""

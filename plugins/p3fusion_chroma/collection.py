@@ -1,13 +1,13 @@
 """Opening a collection with the settings that filled it."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from chromadb import Collection
 from chromadb.api import ClientAPI
 from chromadb.errors import NotFoundError
 
 from p3fusion import P3Error, Settings
+from p3fusion.embedding.options import ModelKeywords, ModelOptions
 from p3fusion_chroma.companion import fetch_calibration, publish_calibration
 from p3fusion_chroma.embedding import P3EmbeddingFunction
 
@@ -25,19 +25,20 @@ _GRAPH: Any = {
 
 
 def open_collection(
-    client: ClientAPI, name: str, pair: str | None = None, **options: Any
+    client: ClientAPI, name: str, pair: str | None = None, **options: Unpack[ModelKeywords]
 ) -> Collection:
     """Get or create a collection that embeds with p3fusion. Takes `P3Embedder`'s arguments.
 
     An existing collection keeps its stored settings. Naming other ones is an error, where Chroma
     alone would mix two vector spaces without a word.
     """
-    asked = Settings.of(pair, **options)
+    asked = ModelOptions(pair=pair, **options).pinned()
     try:
         collection = client.get_collection(name, embedding_function=None)
     except NotFoundError:
-        publish_calibration(client, name, asked.calibration)
-        collection = create_collection(client, name, asked)
+        new = Settings.chosen(asked)
+        publish_calibration(client, name, new.calibration)
+        collection = create_collection(client, name, new)
 
     stored = stored_settings(collection)
     if stored is None:
@@ -45,15 +46,14 @@ def open_collection(
             f'the collection "{name}" was not made with p3fusion, so its vectors cannot be '
             "searched with it. Choose another name, and add the documents to that collection."
         )
-    if pair or any(options.get(key) is not None for key in ("models", "layers")):
-        if not stored.same_models(asked):
-            raise _conflict(name, f'the pair "{stored.label}"', f'"{asked.label}"')
-        stored = replace(stored, members=asked.members)
-    if options.get("calibration") is not None and asked.calibration != stored.calibration:
-        raise _conflict(name, f"the calibration {stored.calibration}", str(asked.calibration))
+    wanted = Settings.chosen(asked, stored)
+    if not stored.same_models(wanted):
+        raise _conflict(name, f'the pair "{stored.label}"', f'"{wanted.label}"')
+    if wanted.calibration != stored.calibration:
+        raise _conflict(name, f"the calibration {stored.calibration}", str(wanted.calibration))
     if stored.calibration:
         fetch_calibration(client, name, stored.calibration)
-    return client.get_collection(name, _function(stored.with_runtime(asked.runtime)))
+    return client.get_collection(name, _function(wanted))
 
 
 def create_collection(

@@ -1,17 +1,18 @@
 """P3Embedder as a Chroma embedding function."""
 
-from typing import Any, Self, cast
+from typing import Any, Self, Unpack, cast
 
 from chromadb.api.types import Documents, EmbeddingFunction, Embeddings, Space
 from chromadb.utils.embedding_functions import register_embedding_function
 
 from p3fusion import P3Embedder, P3Error, Settings
+from p3fusion.embedding.options import ModelKeywords
 
 
 class P3EmbeddingFunction(EmbeddingFunction[Documents]):
     """Takes `P3Embedder`'s arguments. Open collections with `open_collection`."""
 
-    def __init__(self, pair: str | None = None, **options: Any) -> None:
+    def __init__(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> None:
         self.embedder = P3Embedder(pair, **options)
 
     @classmethod

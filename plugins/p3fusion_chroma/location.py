@@ -1,16 +1,14 @@
 """From a folder or a URL to the index that it names."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from p3fusion.embedding.cache import cache_dir, digest
-from p3fusion.embedding.settings import Layers, Location, Runtime, Settings
+from p3fusion.embedding.options import Location, ModelKeywords, ModelOptions
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.index import CodeIndex
-from p3fusion.index.choice import Choice
 from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.store import VectorStore
 from p3fusion_chroma.dotenv_files import survive_dotenv_files
@@ -32,11 +30,8 @@ def open_index(
     db: Location | None = None,
     collection: str = DEFAULT_COLLECTION,
     pair: str | None = None,
-    models: Sequence[Location] | None = None,
     settings: Settings | None = None,
-    layers: Layers | None = None,
-    calibration: Location | None = None,
-    **runtime: Any,
+    **options: Unpack[ModelKeywords],
 ) -> CodeIndex:
     """The index of a folder, or the one in a Chroma folder or on a Chroma server.
 
@@ -47,8 +42,8 @@ def open_index(
             or a Chroma folder that holds an index; or a server's URL.
         db: the Chroma folder or server to use for `location` instead of `.p3fusion`.
         collection: the collection's name.
-        pair, models, settings: one of these names the models. An existing index needs none.
-        layers, calibration, runtime: as for `P3Embedder`, whose other arguments are the runtime.
+        pair, options: as for `P3Embedder`. An existing index needs none.
+        settings: an embedder's settings, in place of a pair or models.
     """
     survive_dotenv_files()
     if not _NAME.fullmatch(collection):
@@ -56,16 +51,7 @@ def open_index(
             f'"{collection}" cannot name a collection. Use 3 to 100 letters, digits and . _ -, '
             "with a letter or digit at each end."
         )
-    if pair is not None or models is not None:
-        if settings is not None:
-            raise P3Error("give either settings, or a pair or models, not both.")
-        settings = Settings.of(pair, models=models)
-    choice = Choice(
-        settings,
-        layers,
-        calibration,
-        replace(settings.runtime if settings else Runtime(), **runtime),
-    )
+    asked = settings.as_options(pair, **options) if settings else ModelOptions(pair=pair, **options)
     tree = None if _is_url(location) or _is_db(Path(location)) else Path(location).resolve()
     if db is None:
         db = location if tree is None else _nearest_home(tree)
@@ -77,7 +63,7 @@ def open_index(
     else:
         folder, chroma = _folders(Path(db).expanduser().resolve())
         store = EmbeddedStore(chroma, collection, folder, ours=chroma.parent == folder)
-    return CodeIndex(Home(folder, collection), store, choice, tree)
+    return CodeIndex(Home(folder, collection), store, asked.pinned(), tree)
 
 
 def _is_url(location: Location) -> bool:

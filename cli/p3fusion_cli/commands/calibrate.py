@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion.embedding.options import ModelOptions
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.output import print_json, printable
 from p3fusion_cli.progress import progress_bar
 
@@ -19,7 +20,7 @@ from p3fusion_cli.progress import progress_bar
 @model_options
 @index_options
 @json_option
-def command(output: Path | None, models: ModelChoice, place: Place, as_json: bool) -> None:
+def command(output: Path | None, models: ModelOptions, place: Place, as_json: bool) -> None:
     """Fit the fusion to the indexed code, and switch to it if it is better.
 
     No chunk is embedded again, and no labels are needed: doc comments serve as questions.

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion.embedding.options import ModelOptions
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.output import notice, print_json
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 def command(
     concept_files: tuple[Path, ...],
     report: Path | None,
-    models: ModelChoice,
+    models: ModelOptions,
     place: Place,
     as_json: bool,
 ) -> None:
@@ -59,7 +60,7 @@ def command(
     if place.db or index.exists():
         diagnosis = diagnose_index(index, concepts)
     else:
-        diagnosis = diagnose(P3Embedder.from_settings(models.settings()), concepts)
+        diagnosis = diagnose(P3Embedder.from_settings(index.chosen_settings()), concepts)
 
     if as_json:
         print_json(diagnosis.to_dict())

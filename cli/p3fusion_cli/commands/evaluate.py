@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion.embedding.options import ModelOptions
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.output import counted, notice, one_line, print_json
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def command(
     dataset: Path | None,
     split: str,
     baseline: str | None,
-    models: ModelChoice,
+    models: ModelOptions,
     place: Place,
     as_json: bool,
 ) -> None:
@@ -48,7 +49,7 @@ def command(
         notice(f"Embedding {counted(len(beir.documents), 'document')}.")
         evaluation = evaluate(embedder, beir, baseline=baseline)
     else:
-        index = place.open(ModelChoice(threads=models.threads))
+        index = place.open(ModelOptions(threads=models.threads))
         evaluation = evaluate_index(index, dataset, embedder=embedder, baseline=baseline)
     if as_json:
         print_json(evaluation.to_dict())

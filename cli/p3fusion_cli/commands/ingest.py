@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from p3fusion.embedding.options import ModelOptions
 from p3fusion_cli.options import (
-    ModelChoice,
     Place,
     index_options,
     json_option,
@@ -48,7 +48,7 @@ def command(
     rebuild: bool,
     take_over: bool,
     ray: str | None,
-    models: ModelChoice,
+    models: ModelOptions,
     place: Place,
     as_json: bool,
 ) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from p3fusion_cli.options import ModelChoice, Place, index_options, model_options, setting
+from p3fusion.embedding.options import ModelOptions
+from p3fusion_cli.options import Place, index_options, model_options, setting
 
 
 @click.command()
@@ -18,7 +19,7 @@ from p3fusion_cli.options import ModelChoice, Place, index_options, model_option
 )
 @model_options
 @index_options
-def command(root: Path | None, models: ModelChoice, place: Place) -> None:
+def command(root: Path | None, models: ModelOptions, place: Place) -> None:
     """Serve search to a coding agent, over MCP on stdin and stdout.
 
     It builds the index if there is none, and follows edits. The agent's client starts it.

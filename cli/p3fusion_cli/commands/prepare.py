@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion.embedding.options import ModelOptions
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.output import one_line, print_json
 
 
@@ -13,7 +14,7 @@ from p3fusion_cli.output import one_line, print_json
 @model_options
 @index_options
 @json_option
-def command(folder: Path | None, models: ModelChoice, place: Place, as_json: bool) -> None:
+def command(folder: Path | None, models: ModelOptions, place: Place, as_json: bool) -> None:
     """Download and convert a pair, so that it runs offline.
 
     The pair is the one named, or else the index's. With FOLDER, all that it needs is copied there:

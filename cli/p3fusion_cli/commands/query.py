@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from p3fusion.embedding.options import ModelOptions
 from p3fusion_cli import hits
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.search_options import Search, search_options
 
 
@@ -34,7 +35,7 @@ def command(
     away: tuple[str, ...],
     strength: float | None,
     concepts: tuple[Path, ...],
-    models: ModelChoice,
+    models: ModelOptions,
     place: Place,
     as_json: bool,
 ) -> None:

@@ -4,8 +4,9 @@ import re
 
 import click
 
+from p3fusion.embedding.options import ModelOptions
 from p3fusion_cli import hits
-from p3fusion_cli.options import ModelChoice, Place, index_options, json_option, model_options
+from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.search_options import Search, in_tree, search_options
 
 # Also FILE:LINE-LINE, as results are printed, and FILE:LINE:COLUMN, as compilers write it.
@@ -23,7 +24,7 @@ def command(
     location: str,
     cell: int | None,
     search: Search,
-    models: ModelChoice,
+    models: ModelOptions,
     place: Place,
     as_json: bool,
 ) -> None:

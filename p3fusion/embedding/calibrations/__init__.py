@@ -8,6 +8,9 @@ from pathlib import Path
 from p3fusion.embedding.cache import cache_dir, remember
 from p3fusion.errors import P3Error
 
+NONE = "none"
+"""Asks for the literal formula."""
+
 _SHIPPED = Path(__file__).parent
 _HASH = re.compile(r"[0-9a-f]{16}")
 # Serves this process where the cache is read-only.
@@ -33,14 +36,19 @@ def read(name: str) -> bytes:
     return data
 
 
-def resolve(calibration: str | os.PathLike[str]) -> str:
+def resolve(calibration: str | os.PathLike[str]) -> str | None:
     """The hash of a calibration that the user names by its file or by its hash."""
+    if calibration == NONE:
+        return None
+    if isinstance(calibration, str) and _HASH.fullmatch(calibration):
+        return calibration
     path = Path(calibration).expanduser()
-    if path.is_file():
+    try:
         return add(path.read_bytes())
-    if _HASH.fullmatch(str(calibration)):
-        return str(calibration)
-    raise P3Error(f"the calibration file {path} does not exist.")
+    except FileNotFoundError:
+        raise P3Error(f"the calibration file {path} does not exist.") from None
+    except OSError as error:
+        raise P3Error(f"the calibration file {path} cannot be read: {error.strerror}.") from error
 
 
 def is_shipped(name: str) -> bool:

@@ -10,8 +10,9 @@ from p3fusion.embedding.checkpoints import ModelUnavailable, fetch
 from p3fusion.embedding.encoders.converted import TOKENIZER, converted, converted_folder, graph_name
 from p3fusion.embedding.encoders.encoder import Encoder
 from p3fusion.embedding.encoders.recipe import Windower
+from p3fusion.embedding.options import Runtime
 from p3fusion.embedding.pairs import Member, Role
-from p3fusion.embedding.settings import Runtime, Settings
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 
 # Pairs that stay loaded. Chroma rebuilds its embedding function for every call.

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.options import ModelOptions
 from p3fusion.embedding.settings import Settings
-from p3fusion.index.choice import Choice, require_same_models
+from p3fusion.index.choice import require_same_models
 from p3fusion.index.ingesting.calibration import recalibrate
 from p3fusion.index.ingesting.pipeline import embed_and_store
 from p3fusion.index.ingesting.scanning import Scan
@@ -62,7 +63,7 @@ class Ingest:
     home: Home
     catalog: Catalog
     store: VectorStore
-    choice: Choice
+    choice: ModelOptions
     options: Options
     observer: Observer
 
@@ -121,8 +122,10 @@ class Ingest:
 
     def _embedder(self, stored: Settings | None) -> P3Embedder:
         """The embedder to go on with, once it is clear that it can replace the index's own."""
-        afresh = self.options.rebuild and self.choice.models
-        embedder = P3Embedder.from_settings(self.choice.applied_to(None if afresh else stored))
+        afresh = self.options.rebuild and self.choice.names_models
+        embedder = P3Embedder.from_settings(
+            Settings.chosen(self.choice, None if afresh else stored)
+        )
         if stored and not (self.options.rebuild or self.catalog.vectors.is_empty()):
             require_same_models(stored, embedder.settings, self.store.address)
         if self.choice.calibration:

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.options import ModelOptions
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
-from p3fusion.index.choice import Choice, require_same_calibration, require_same_models
+from p3fusion.index.choice import require_same_calibration, require_same_models
 from p3fusion.index.freshness import refreshed
 from p3fusion.index.query import Hit, Query
 from p3fusion.index.searching.dense import DenseSearch
@@ -19,7 +20,7 @@ Ranking = Callable[[Query, Catalog, Nearest, P3Embedder], list[Hit]]
 
 
 class Answerer:
-    def __init__(self, keeper: Keeper, store: VectorStore, choice: Choice) -> None:
+    def __init__(self, keeper: Keeper, store: VectorStore, choice: ModelOptions) -> None:
         self._keeper = keeper
         self._store = store
         self._choice = choice
@@ -51,7 +52,7 @@ class Answerer:
         if known := self._embedders.get(catalog.manifest.settings):
             return known
         stored = catalog.recovered_settings()
-        embedder = P3Embedder.from_settings(self._choice.applied_to(stored))
+        embedder = P3Embedder.from_settings(Settings.chosen(self._choice, stored))
         if not catalog.vectors.is_empty():
             require_same_models(stored, embedder.settings, self._store.address)
             require_same_calibration(stored, embedder.settings, self._store.address)

@@ -1,7 +1,6 @@
 """P3Embedder behind LlamaIndex's embedding interface."""
 
 import asyncio
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from pydantic import ConfigDict, Field
 
 from p3fusion import P3Embedder, Runtime, Settings
 from p3fusion.embedding import calibrations
-from p3fusion.embedding.settings import Layers, Location
+from p3fusion.embedding.options import ModelKeywords, ModelOptions
 
 # Large enough that no core waits at the end of a batch, small enough for a progress bar to move.
 _BATCH_SIZE = 256
@@ -24,29 +23,25 @@ class P3Embedding(BaseEmbedding):
 
     settings: dict[str, Any] = Field(description="All that decides a vector, resolved.")
     calibration: str | None = Field(description="The calibration as it was given.")
-    precision: str = "auto"
-    device: str = "auto"
-    threads: int | None = None
-    engine: str = "auto"
+    precision: str = Runtime.precision
+    device: str = Runtime.device
+    threads: int | None = Runtime.threads
+    engine: str = Runtime.engine
     embed_batch_size: int = Field(default=_BATCH_SIZE, gt=0, le=2048)
 
     def __init__(
-        self,
-        pair: str | None = None,
-        *,
-        models: Sequence[Location] | None = None,
-        layers: Layers | None = None,
-        calibration: Location | None = None,
-        settings: dict[str, Any] | None = None,
-        **fields: Any,
+        self, pair: str | None = None, *, settings: dict[str, Any] | None = None, **fields: Any
     ) -> None:
+        ours = {name: fields.pop(name) for name in ModelKeywords.__annotations__ if name in fields}
+        options = ModelOptions(pair=pair, **ours)
+        calibration = options.calibration
         # Unpickling and `from_dict` pass the resolved settings, which an upgrade must not change.
         if settings is None:
-            resolved = Settings.of(pair, models=models, layers=layers, calibration=calibration)
-            settings = resolved.to_dict()
+            settings = Settings.chosen(options).to_dict()
         elif calibration and Path(calibration).is_file():
             calibrations.resolve(calibration)
         fields |= {"settings": settings, "calibration": calibration and str(calibration)}
+        fields |= vars(options.runtime)
         super().__init__(**fields)
         self.model_name = fields.get("model_name") or self.embedder.settings.label
 

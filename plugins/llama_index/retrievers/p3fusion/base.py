@@ -9,7 +9,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from p3fusion.arguments import several
-from p3fusion.embedding.settings import Location
+from p3fusion.embedding.options import Location
 from p3fusion.index import CodeIndex, Hit, Mode
 from p3fusion_chroma import open_index
 
