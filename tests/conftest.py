@@ -59,6 +59,20 @@ def tiny_embedder(tiny_models):
     return P3Embedder(models=tiny_models)
 
 
+@pytest.fixture
+def forget_models(tiny_models):
+    """Unloads all models: before the test, when it is called, and afterwards."""
+    from p3fusion.embedding.encoders import loading
+
+    def forget():
+        loading._load_pair.cache_clear()
+        loading._load.cache_clear()
+
+    forget()
+    yield forget
+    forget()
+
+
 @pytest.fixture(scope="session")
 def small_embedder(kept):
     embedder = P3Embedder("small")

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from p3fusion import P3Embedder, P3Error, Settings, consensus
-from p3fusion.embedding.encoders import load_pair
+from p3fusion.embedding.encoders import encoder, load_pair
 from p3fusion.fusion import unit_rows
 
 TEXTS = ["def add(a, b):\n    return a + b", "x", "class Cache:\n    pass\n" * 20]
@@ -128,6 +128,24 @@ def test_texts_must_be_a_list_of_strings(tiny_embedder):
         tiny_embedder.embed_documents("def f(): pass")
     with pytest.raises(P3Error, match=r"texts\[1\] is NoneType"):
         tiny_embedder.embed_documents(["a", None])
+
+
+@pytest.mark.parametrize("text", ["x" * 1_000_001, "\N{SNOWMAN}" * 333_334], ids=["ascii", "wide"])
+def test_a_text_past_the_limit_is_refused_before_any_model_loads(text):
+    with pytest.raises(P3Error, match=r"texts\[1\] has .* limit for one text is 1,000,000 bytes"):
+        P3Embedder(models=("./absent", "./absent")).embed_documents(["short", text])
+
+
+@given(st.lists(st.integers(0, 30), max_size=20))
+def test_texts_are_tokenised_a_bounded_amount_at_a_time(tiny_embedder, lengths):
+    texts, slices, pool = ["a b c " * length for length in lengths], [], encoder.Encoder._pool
+    expected = tiny_embedder.embed_documents(texts)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoder, "_SLICE_TEXTS", 4)
+        patch.setattr(encoder, "_SLICE_CHARACTERS", 200)
+        patch.setattr(encoder.Encoder, "_pool", lambda *a: slices.append(a[1]) or pool(*a))
+        np.testing.assert_array_equal(tiny_embedder.embed_documents(texts), expected)
+    assert all(len(each) <= 4 and len("".join(each[:-1])) < 200 for each in slices)
 
 
 def test_members_of_different_widths_are_refused(tiny_models, small_embedder):

@@ -17,7 +17,7 @@ from llama_index.core.storage.kvstore import SimpleKVStore
 
 from llama_index.embeddings.p3fusion import P3Embedding
 from p3fusion import P3Embedder, P3Error, Settings
-from p3fusion.embedding.encoders.converted import converted
+from p3fusion.embedding.encoders.model_cache import converted
 from p3fusion.fusion.calibration import Calibration
 from p3fusion_chroma import P3EmbeddingFunction, open_collection
 
@@ -165,6 +165,20 @@ def test_async_calls_leave_the_event_loop_free(tiny_models, monkeypatch):
     asyncio.run(embedding.aget_query_embedding("sort"))
     assert len(threads) == 2
     assert threading.current_thread() not in threads
+
+
+def test_both_plugins_refuse_a_huge_text(client, tiny_models):
+    huge, embedding = "word " * 6_000_000, P3Embedding(models=tiny_models)
+    collection = open_collection(client, "code", models=tiny_models)
+    for embed in (
+        lambda: collection.add(ids=["small", "huge"], documents=["x", huge]),
+        lambda: collection.query(query_texts=[huge]),
+        lambda: embedding.get_text_embedding_batch([huge]),
+        lambda: asyncio.run(embedding.aget_query_embedding(huge)),
+    ):
+        with pytest.raises(P3Error, match="has 30,000,000 characters"):
+            embed()
+    assert collection.count() == 0
 
 
 def test_a_misspelt_argument_is_refused():

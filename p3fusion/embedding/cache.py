@@ -25,11 +25,20 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def version_of(path: Path) -> tuple[str, int, int, int]:
+    """Differs after any write to the file, even one that keeps its size and resets its time."""
+    status = path.stat()
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Whole or not at all. A link at `path` is replaced, and its target is left alone."""
     draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

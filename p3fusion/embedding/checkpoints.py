@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from p3fusion.embedding.cache import cache_dir, digest, remember
+from p3fusion.embedding.cache import cache_dir, digest, remember, version_of
 from p3fusion.embedding.pairs import PAIRS, Member
 from p3fusion.errors import P3Error, cause_of
 
@@ -133,17 +133,14 @@ def _folder_revision(folder: Path) -> str:
                 hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return digest(hashes)
 
-    stats = [(str(path), path.stat()) for path in files.values()]
-    return _remembered(
-        [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats], contents
-    )
+    return _remembered([version_of(path) for path in files.values()], contents)
 
 
 def _remembered(key: object, resolve: Callable[[], str]) -> str:
     """Ask the hub, or hash the weights, only once."""
     note = revisions_folder() / digest(key)
-    if note.is_file():
-        return note.read_text()
+    if note.is_file() and (noted := note.read_bytes()).isalnum():
+        return noted.decode()
     revision = resolve()
     remember(note, revision.encode())
     return revision

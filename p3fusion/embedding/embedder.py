@@ -16,6 +16,9 @@ from p3fusion.fusion import consensus, unit_rows
 from p3fusion.fusion.calibration import Calibration
 from p3fusion.fusion.vectors import Members, Vectors
 
+# Tokenising takes up to 400 bytes a token, and a token can be as short as a byte.
+MAX_TEXT_BYTES = 1_000_000
+
 
 class P3Embedder:
     """Embeds text with two models and fuses their vectors. Safe to share between threads.
@@ -94,4 +97,9 @@ def _as_texts(texts: Iterable[str]) -> list[str]:
     for position, text in enumerate(listed):
         if not isinstance(text, str):
             raise P3Error(f"texts[{position}] is {type(text).__name__}, not a string.")
+        if len(text[: MAX_TEXT_BYTES + 1].encode(errors="replace")) > MAX_TEXT_BYTES:
+            raise P3Error(
+                f"texts[{position}] has {len(text):,} characters, and the limit for one text is "
+                f"{MAX_TEXT_BYTES:,} bytes of UTF-8. Split it into chunks first."
+            )
     return listed

@@ -1,6 +1,7 @@
 """Makes a folder from which a pair runs offline, on any processor."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,18 +9,20 @@ from p3fusion.embedding import calibrations
 from p3fusion.embedding.cache import cache_dir
 from p3fusion.embedding.checkpoints import revisions_folder
 from p3fusion.embedding.embedder import P3Embedder
-from p3fusion.embedding.encoders.converted import Converted, converted
+from p3fusion.embedding.encoders.converted import Converted
+from p3fusion.embedding.encoders.model_cache import converted
 from p3fusion.embedding.settings import Settings
 
 
 def prepare(settings: Settings, folder: Path | None = None) -> list[Converted]:
-    """Convert a pair into the cache and, given a folder, copy there all that it needs.
+    """Convert a pair, or check all of its copy, and copy all that it needs into `folder`.
 
     The folder is then used by naming it in P3FUSION_CACHE.
     """
+    with ThreadPoolExecutor(2) as converters:
+        copies = list(converters.map(converted, settings.members))
     on_cpu = replace(settings.runtime, engine="onnx")
     P3Embedder.from_settings(settings.with_runtime(on_cpu)).load()
-    copies = [converted(member) for member in settings.members]
     if folder is None or folder.resolve() == cache_dir().resolve():
         return copies
 

@@ -1,6 +1,6 @@
 """Converts a checkpoint to ONNX, keeping only the graphs that match the reference.
 
-Runs as a process of its own (see `converted`), so that torch stays out of the caller's.
+Runs as a process of its own (see `model_cache`), so that torch stays out of the caller's.
 """
 
 import json

@@ -1,27 +1,21 @@
-"""The cache of converted models: each made once, whole or not at all, and usable on any CPU."""
+"""A model's converted copy: its files, and whether they are whole. It runs on any CPU."""
 
 import json
-import logging
-import pickle
-import shutil
-import subprocess
-import sys
-import uuid
+import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from p3fusion.embedding.cache import CACHE_VARIABLE, cache_dir, digest
-from p3fusion.embedding.checkpoints import ModelUnavailable, fetch
-from p3fusion.embedding.encoders.recipe import Recipe
-from p3fusion.embedding.pairs import Member
-from p3fusion.errors import P3Error
+from p3fusion.embedding.encoders.checksums import is_intact, record_checksums, recorded_checksums
+from p3fusion.embedding.encoders.encoder import Encoder
+from p3fusion.embedding.encoders.recipe import Recipe, Windower
+from p3fusion.errors import P3Error, cause_of
+from p3fusion.fusion.vectors import fidelity
 
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
-# Raised when conversion changes, so that older copies are made again.
-_CONVERTER = 1
-
-_log = logging.getLogger("p3fusion")
+# A sound int8 graph was kept at 0.995 or more, on much the same texts.
+_AGREEMENT = 0.985
 
 
 def graph_name(precision: str) -> str:
@@ -34,80 +28,83 @@ def weights_name(precision: str) -> str:
 
 @dataclass(frozen=True)
 class Converted:
+    """A converted copy, as its manifest describes it."""
+
     folder: Path
     recipe: Recipe
     fidelities: dict[str, float]
     """The precisions that passed their check, with their scores."""
     problem: str | None
     """Why none did, if none did."""
+    sizes: dict[str, int]
 
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        recipe, sizes = Recipe(**manifest["recipe"]), dict(manifest["sizes"])
+        return cls(folder, recipe, manifest["fidelities"], manifest["problem"], sizes)
 
-def converted(member: Member) -> Converted:
-    """The member's converted copy, made now if the cache has no whole one."""
-    folder = converted_folder(member)
-    if missing := _missing_file(folder):
+    def precision_for(self, asked: str) -> str:
+        if asked != "auto":
+            return asked
+        return "int8" if "int8" in self.fidelities else "fp32"
+
+    def encoder(self, precision: str, threads: int | None = None) -> Encoder:
+        from tokenizers import Tokenizer
+
+        from p3fusion.embedding.encoders.onnx_engine import OnnxEngine
+
+        # Both libraries raise plain `Exception`s.
         try:
-            _convert(member, folder)
-        except OSError as error:
+            windower = Windower(self.recipe, Tokenizer.from_file(str(self.folder / TOKENIZER)))
+            return Encoder(windower, OnnxEngine(self.folder / graph_name(precision), threads))
+        except Exception as error:
             raise P3Error(
-                f'the model "{member.model}" is not ready: {missing} is missing or damaged, and '
-                f"cannot be written ({error.strerror}).\nRun `p3fusion prepare` for this pair, or "
-                f"set {CACHE_VARIABLE} to a folder that can be written."
+                f"the converted model in {self.folder} cannot be loaded: {cause_of(error)}.\n"
+                "Delete that folder, and run `p3fusion prepare` for this pair."
             ) from error
-        except ModelUnavailable as error:
-            if not folder.exists():
-                raise
-            cause = f"{missing} is missing or damaged, and {error.args[-1]}"
-            raise ModelUnavailable(member.model, cause) from error
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    recipe = Recipe(**manifest["recipe"])
-    return Converted(folder, recipe, manifest["fidelities"], manifest["problem"])
+
+    def record_checksums(self) -> None:
+        record_checksums(self.folder, [MANIFEST, *self.sizes])
 
 
-def converted_folder(member: Member) -> Path:
-    return cache_dir() / "models" / digest([member.fingerprint, _CONVERTER])
+def damaged_part(folder: Path, precision: str | None) -> Path | None:
+    """What is missing or damaged, of the files that `precision` needs.
 
-
-def _missing_file(folder: Path) -> Path | None:
+    With no precision, every byte of every file is read, even if it has passed before.
+    """
     try:
-        sizes: dict[str, int] = json.loads((folder / MANIFEST).read_bytes())["sizes"]
-    except (OSError, ValueError):
+        copy = Converted.read(folder)
+    except (OSError, ValueError, KeyError, TypeError):
         return folder / MANIFEST
-    for name, size in sizes.items():
+    for name, size in copy.sizes.items():
         if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+            return folder / name
+    checksums = recorded_checksums(folder)
+    if checksums is None:
+        # Version 0.1 recorded none. Where none can be, the slow check is left to `prepare`.
+        if precision is None or os.access(folder, os.W_OK):
+            if not _graphs_agree(copy):
+                return folder
+            copy.record_checksums()
+        return None
+    unused = set(copy.fidelities) - {copy.precision_for(precision)} if precision else ()
+    skipped = [name(each) for each in unused for name in (graph_name, weights_name)]
+    for name in (MANIFEST, *copy.sizes):
+        if name in skipped:
+            continue
+        if not is_intact(folder / name, checksums.get(name), read_again=precision is None):
             return folder / name
     return None
 
 
-def _convert(member: Member, folder: Path) -> None:
-    from filelock import FileLock
+def _graphs_agree(copy: Converted) -> bool:
+    """The two graphs have weights of their own, so damage to either parts their vectors."""
+    from p3fusion.embedding.encoders.samples import samples
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if _missing_file(folder) is None:
-            return
-        checkpoint = fetch(member)
-        _log.info("Converting %s for this and all later runs.", member.model)
-        for abandoned in folder.parent.glob(f"{folder.name}.draft-*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        # A name of its own, since the converter of a killed process may still be writing.
-        draft = folder.with_suffix(f".draft-{uuid.uuid4().hex}")
-        draft.mkdir()
-        try:
-            _run_converter(member, checkpoint, draft)
-            shutil.rmtree(folder, ignore_errors=True)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-
-def _run_converter(member: Member, checkpoint: Path, folder: Path) -> None:
-    # -P keeps the working directory, which is the user's code, off the import path.
-    command = [sys.executable, "-P", "-m", "p3fusion.embedding.encoders.convert"]
-    job = pickle.dumps((member, checkpoint, folder))
-    result = subprocess.run(command, input=job, capture_output=True, check=False)
-    if result.returncode < 0:
-        raise ModelUnavailable(member.model, f"its conversion got signal {-result.returncode}")
-    if result.returncode:
-        last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ModelUnavailable(member.model, last_line)
+    texts = samples()[1::2]
+    try:
+        vectors = [copy.encoder(each).encode(texts, "document") for each in copy.fidelities]
+    except P3Error:
+        return False
+    return all(fidelity(each, vectors[0]) >= _AGREEMENT for each in vectors)

@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 
+from p3fusion.embedding.encoders.encoder import DeviceFailed
 from p3fusion.embedding.encoders.recipe import Window
 from p3fusion.embedding.encoders.reference import Reference
-from p3fusion.errors import P3Error
+from p3fusion.errors import P3Error, cause_of
 from p3fusion.fusion.vectors import Vectors
 
 _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -22,11 +24,9 @@ class TorchEngine:
         on_cpu = device == "cpu"
         if precision == "auto":
             precision = "fp32" if on_cpu else "fp16"
-        try:
-            self._model = reference.model.to(device, _DTYPES[precision])
-        except (AssertionError, RuntimeError) as error:
-            raise P3Error(f'the device "{device}" cannot be used: {error}. Use "cpu".') from error
         self._device = device
+        with self._device_errors():
+            self._model = reference.model.to(device, _DTYPES[precision])
         self._padding = reference.padding
         self._budget = _CPU_BUDGET if on_cpu else _GPU_BUDGET
         # torch already spreads one batch over the whole device.
@@ -49,7 +49,17 @@ class TorchEngine:
         longest = len(batch[0])
         ids = [window + [self._padding] * (longest - len(window)) for window in batch]
         mask = [[1] * len(window) + [0] * (longest - len(window)) for window in batch]
-        with self._turn, torch.inference_mode():
+        with self._turn, self._device_errors(), torch.inference_mode():
             pooled = self._model(*(torch.tensor(rows, device=self._device) for rows in (ids, mask)))
             vectors: Vectors = pooled.float().cpu().numpy()
         return vectors
+
+    @contextmanager
+    def _device_errors(self) -> Iterator[None]:
+        try:
+            yield
+        # Every CUDA fault is a RuntimeError, and a build without CUDA asserts.
+        except (AssertionError, RuntimeError) as error:
+            if self._device == "cpu":
+                raise
+            raise DeviceFailed(self._device, cause_of(error)) from error
