@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from p3fusion import P3Embedder, P3Error, calibrate
 from p3fusion.embedding import calibrations
 from p3fusion.fusion import unit_rows
-from p3fusion.fusion.calibration import Calibration
-from p3fusion.fusion.fitting import fit
+from p3fusion.fusion.calibration import Calibration, fit
 from p3fusion.training.doc_pairs import DocPair
 from p3fusion_cli.main import main
 

@@ -7,7 +7,7 @@ from indexing import FILES, command, model_flags, plain_chroma, record_embedding
 
 from p3fusion import P3Error
 from p3fusion.embedding import calibrations
-from p3fusion.fusion.fitting import member_alone
+from p3fusion.fusion.calibration import member_alone
 from p3fusion.training.calibrating import TooLittleData
 from p3fusion_chroma import open_index
 from p3fusion_cli.main import main

@@ -16,7 +16,7 @@ import numpy as np
 
 from p3fusion import P3Embedder
 from p3fusion.embedding import calibrations
-from p3fusion.fusion.fitting import fit
+from p3fusion.fusion.calibration import fit
 from p3fusion.source import Rules, SourceFile, chunk_source, read_source, walk
 from p3fusion.training.doc_pairs import DocPair, mine_pairs
 

@@ -1,7 +1,6 @@
 """What search is scored on: a BEIR folder, a file of questions, or mined doc comments."""
 
 import posixpath
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -102,11 +101,6 @@ def from_pairs(asked: Sequence[DocPair], distractors: Sequence[DocPair] = ()) ->
     for pair in asked:
         gains[pair.query][places[pair.code]] = 1
     return Dataset(list(codes), list(gains), list(gains.values()))
-
-
-def is_reserved(pair: DocPair) -> bool:
-    """A fixed quarter of all doc comments never shapes a calibration, so that they can score it."""
-    return zlib.crc32(pair.query.encode(errors="replace")) % 4 == 0
 
 
 def _texts(file: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from p3fusion.diagnostics.datasets import Dataset, from_pairs, is_reserved, read_questions
+from p3fusion.diagnostics.datasets import Dataset, from_pairs, read_questions
 from p3fusion.embedding import calibrations
 from p3fusion.embedding.checkpoints import pin
 from p3fusion.embedding.embedder import P3Embedder
@@ -17,6 +17,7 @@ from p3fusion.fusion.formulas import RIVALS
 from p3fusion.fusion.metrics import METRICS, Difference, paired_difference
 from p3fusion.fusion.vectors import Members, Vectors, unit_rows
 from p3fusion.index import CodeIndex
+from p3fusion.training.doc_pairs import is_reserved
 
 # Below this, one lucky query moves a score by more than the methods differ.
 _MIN_PAIRS = 20

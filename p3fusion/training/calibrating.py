@@ -8,17 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from p3fusion.diagnostics.datasets import Dataset, is_reserved
 from p3fusion.embedding import calibrations
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion import consensus
-from p3fusion.fusion.calibration import Calibration
-from p3fusion.fusion.fitting import fit, member_alone
-from p3fusion.fusion.vectors import Members, Vectors
+from p3fusion.fusion.calibration import Calibration, fit, member_alone
+from p3fusion.fusion.metrics import score_ranking
+from p3fusion.fusion.vectors import Members, Vectors, unit_rows
 from p3fusion.source.languages import GRAMMARS
-from p3fusion.training.doc_pairs import DocPair, mine_pairs
+from p3fusion.training.doc_pairs import DocPair, is_reserved, mine_pairs
 
 # With fewer, held-out scores cannot tell one weight from another.
 MIN_PAIRS = 100
@@ -151,8 +150,8 @@ class _Trial:
 
 def _ndcg(comments: Vectors, functions: Vectors) -> Vectors:
     """How well each comment finds the function in its own row."""
-    own_function: list[dict[int, float]] = [{row: 1} for row in range(len(comments))]
-    return Dataset([], [], own_function).score(comments, functions)[:, 0]
+    cosines = unit_rows(comments) @ unit_rows(functions).T
+    return np.array([score_ranking(each, {row: 1})[0] for row, each in enumerate(cosines)])
 
 
 def _leads(scores: Vectors, others: Vectors) -> bool:

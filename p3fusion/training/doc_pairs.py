@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import zlib
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
@@ -38,6 +39,11 @@ class DocPair:
 
     query: str
     code: str
+
+
+def is_reserved(pair: DocPair) -> bool:
+    """A fixed quarter of all doc comments never shapes a calibration, so that they can score it."""
+    return zlib.crc32(pair.query.encode(errors="replace")) % 4 == 0
 
 
 def mine_pairs(language: str, text: str) -> list[DocPair]:
