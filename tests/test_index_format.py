@@ -58,8 +58,9 @@ def test_index_of_an_earlier_release_is_screened_again(tree, monkeypatch):
     with open_index(tree) as index:
         with monkeypatch.context() as earlier:
             earlier.setattr("p3fusion.index.ingesting.ingest._READER", None)
-            earlier.setattr("p3fusion.source.secrets._TOKENS", ())
+            earlier.setattr("p3fusion.source.reading.mask_secrets", lambda _, text: text)
             index.ingest()
         assert index.search("TOKEN")[0].path == "deploy.py"
         report = index.ingest()
-        assert (report.chunks, report.embedded, report.skipped) == (4, 0, {"secret": 1})
+        assert (report.chunks, report.embedded, report.skipped) == (5, 1, {})
+        assert index.search("TOKEN")[0].text == 'TOKEN = "[REDACTED]"'

@@ -87,6 +87,13 @@ def test_secrets_are_left_out_with_a_warning_unless_asked_for(tree, caplog):
     assert any("hunter2" in node.text for node in parse(tree, skip_secrets=False))
 
 
+def test_secret_in_code_is_masked_and_the_code_is_kept(tree):
+    (tree / "db.py").write_text('def connect():\n    return open_db(password="hunter2")\n')
+    nodes = parse(tree)
+    assert not any("hunter2" in node.to_json() for node in nodes)
+    assert 'open_db(password="[REDACTED]")' in nodes[0].text
+
+
 def test_own_id_function_is_used(tree):
     assert [node.node_id for node in parse(tree, id_func=lambda n, _: f"n{n}")] == ["n0", "n1"]
 

@@ -10,12 +10,13 @@ from p3fusion.source.chunking import (
 )
 from p3fusion.source.definitions import Definition
 from p3fusion.source.packing import MAX_CHUNK_SIZE
-from p3fusion.source.reading import decode, read_source
+from p3fusion.source.reading import SourceText, decode, read_file, read_source
 from p3fusion.source.rules import Rules, Skipped
-from p3fusion.source.secrets import is_secret
+from p3fusion.source.secrets import MASK, has_secret_name, mask_secrets
 from p3fusion.source.walking import SourceFile, walk
 
 __all__ = [
+    "MASK",
     "MAX_CHUNK_SIZE",
     "Chunk",
     "Definition",
@@ -23,11 +24,14 @@ __all__ = [
     "Rules",
     "Skipped",
     "SourceFile",
+    "SourceText",
     "chunk_source",
     "decode",
     "definitions_from_chunks",
-    "is_secret",
+    "has_secret_name",
+    "mask_secrets",
     "parse_source",
+    "read_file",
     "read_source",
     "text_of_chunks",
     "walk",

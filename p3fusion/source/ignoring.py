@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,25 +16,29 @@ from p3fusion.source.reading import decode
 
 # Spaces at the end of a pattern count only after a backslash.
 _PATTERN = re.compile(r"^(?!#)(?: *+(?:\\.|[^ \n]))++", re.MULTILINE)
+_WORKTREE_LINK = re.compile(r"gitdir: (.+)/worktrees/[^/]+")
 
 
 class Tracked:
     """The files that git tracks below a folder. No ignore rule applies to them."""
 
     def __init__(self, top: Path) -> None:
-        self._top = top
+        self.top = top
 
     def __contains__(self, path: str) -> bool:
         """`path` is as for `Ignores.match`. A folder counts if it holds a tracked file."""
-        relative = path.removeprefix(_prefix(self._top))
+        relative = path.removeprefix(_prefix(self.top))
         at = bisect_left(self._paths, f"{relative.removesuffix('/')}/")
         found = "".join(self._paths[at : at + 1])
         return found.startswith(relative) if path.endswith("/") else found == f"{relative}/"
 
+    def any_below(self, folder: Path) -> bool:
+        return bool(self._paths) and _prefix(folder) in self
+
     @cached_property
     def _paths(self) -> list[str]:
         # The repository's own settings could name any program as its file monitor.
-        listed = _git(self._top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0")[:-1]
+        listed = _git(self.top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0")[:-1]
         # git lists a submodule as it does a file, so every name ends alike here.
         return sorted(f"{name}/" for name in listed)
 
@@ -68,16 +73,18 @@ class Ignores:
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
         personal = _git(top, "config", "--path", "core.excludesFile") or config / "git" / "ignore"
         ignores = cls(Tracked(top), _git(top, "config", "--bool", "core.ignoreCase") == "true")
-        # In a worktree or a submodule, .git is a file that points elsewhere.
-        shared = _git(top, "rev-parse", "--git-common-dir") if (top / ".git").is_file() else ".git"
-        return ignores.with_file(top / personal, top).with_file(top / shared / "info/exclude", top)
+        private = _shared_folder(top) / "info" / "exclude"
+        return ignores.with_file(top / personal, top).with_file(private, top)
 
     def with_file(self, file: Path, folder: Path) -> Ignores:
         try:
             text = decode(file.read_bytes()) if file.is_file() else ""
         except OSError:
             return self
-        if not (patterns := _PATTERN.findall(text)):
+        return self.with_patterns(_PATTERN.findall(text), folder)
+
+    def with_patterns(self, patterns: Sequence[str], folder: Path) -> Ignores:
+        if not patterns:
             return self
         layer = _prefix(folder), Globs(patterns, ignore_case=self.ignore_case)
         return replace(self, layers=(layer, *self.layers))
@@ -90,6 +97,31 @@ class Ignores:
             if (verdict := globs.verdict(path[len(folder) :])) is not None:
                 return verdict
         return False
+
+
+def repeats_checkout(folder: Path, root: Path, tracked: Tracked) -> bool:
+    """Whether a folder is a linked worktree of a repository that `root` holds a checkout of."""
+    file = folder / ".git"
+    try:
+        link = _WORKTREE_LINK.fullmatch(
+            os.fsdecode(file.read_bytes()).strip() if file.is_file() else ""
+        )
+    except OSError:
+        return False
+    if link is None:
+        return False
+    shared = Path(os.path.realpath(folder / link[1]))
+    if shared.name == ".git" and shared.is_relative_to(root):
+        return True
+    # The link is absolute, so it dangles once the tree is moved or mounted elsewhere.
+    same = not shared.exists() or shared == Path(os.path.realpath(_shared_folder(tracked.top)))
+    return same and tracked.any_below(max(root, tracked.top))
+
+
+def _shared_folder(top: Path) -> Path:
+    """In a worktree or a submodule, .git is a file that points elsewhere."""
+    is_link = (top / ".git").is_file()
+    return top / (_git(top, "rev-parse", "--git-common-dir") if is_link else ".git")
 
 
 def _prefix(folder: Path) -> str:

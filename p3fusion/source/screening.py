@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from p3fusion.source.globs import Globs
-from p3fusion.source.secrets import has_secret_name, holds_secret
+from p3fusion.source.secrets import has_secret_name
 
 _NAMES = {
     "lock file": """
@@ -29,7 +29,18 @@ _GENERATED = re.compile(
     r"|\bdo not (?:edit|modify)\b.*generated)",
     re.IGNORECASE | re.MULTILINE,
 )
+# What may stand above a banner: comments, closed strings, and a document's declarations.
+_PREAMBLE = re.compile(
+    r"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|(?:\{-|\(\*).*?(?:-\}|\*\)|\Z)|<\?php|<[?!][^>]*>"
+    r"|(?://|#|--|;)[^\n]*|declare\(\w+=1\)|(\"\"\"|''').*?\1|\"[^\"\n]+\"|'[^'\n]+'",
+    re.DOTALL,
+)
+_CODE = re.compile(r"[\"'`=({|]|<<|\bdefine |: >")
+# Qt's lupdate writes XML with TypeScript's suffix, and it repeats every string of the program.
+_QT_TRANSLATION = re.compile(r"\s*(?:<\?xml|<!DOCTYPE TS|<TS\b)")
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _HEADER_SIZE = 1000
+_TEMPLATES = (".tmpl", ".tpl", ".j2", ".jinja", ".erb", ".mustache", ".hbs", ".ejs", ".in")
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".ipynb")
 _MINIFIABLE = (".js", ".mjs", ".cjs", ".css", ".json", ".html", ".xml")
 _MINIFIED_LINE_SIZE = 1000
@@ -46,13 +57,16 @@ def reason_by_name(path: str) -> str | None:
 
 def reason_by_content(path: str, text: str) -> str | None:
     """Why a text file with this content is skipped, if it is."""
-    if holds_secret(text):
-        return "secret"
+    path, header = path.lower(), text[:_HEADER_SIZE]
     # In prose, the lines that look like comments are headings and bullets.
-    if not path.lower().endswith(_PROSE) and _GENERATED.search(text[:_HEADER_SIZE]):
+    if not path.endswith(_PROSE + _TEMPLATES) and _opens_with_banner(header):
         return "generated"
-    if path.lower().endswith(_MINIFIABLE) and _is_minified(text):
-        return "minified"
+    if path.endswith(".ts") and _QT_TRANSLATION.match(header):
+        return "generated"
+    if path.endswith(_MINIFIABLE) and _is_minified(text):
+        # Long values make long lines too, but a minified file has them without its strings.
+        is_laid_out = path.endswith(".json") and not _is_minified(_JSON_STRING.sub('""', text))
+        return None if is_laid_out else "minified"
     return None
 
 
@@ -60,6 +74,12 @@ def is_binary(text: str) -> bool:
     """Whether decoded bytes hold a NUL, as git judges, or start with a tenth of other non-text."""
     start = text[:_HEADER_SIZE]
     return "\0" in text or 10 * len(_CONTROL.findall(start)) > len(start)
+
+
+def _opens_with_banner(header: str) -> bool:
+    """Whether a comment says so above all code. Further down it is what a generator writes."""
+    banner = _GENERATED.search(header)
+    return bool(banner and not _CODE.search(_PREAMBLE.sub("", header[: banner.start()])))
 
 
 def _is_minified(text: str) -> bool:

@@ -9,15 +9,13 @@ from pathlib import Path
 from typing import Self
 
 from p3fusion.errors import P3Error
-from p3fusion.source.ignoring import Ignores
+from p3fusion.source.dependencies import installed_parts, is_package_folder
+from p3fusion.source.ignoring import Ignores, Tracked, repeats_checkout
 from p3fusion.source.reading import reason_by_status
 from p3fusion.source.rules import Rules, Skipped
 from p3fusion.source.screening import reason_by_name
 
 _NEVER = frozenset({".git", ".hg", ".svn", ".jj", ".p3fusion", "__pycache__", ".ipynb_checkpoints"})
-_DEPENDENCY_NAMES = frozenset({"node_modules", "bower_components", "site-packages", ".tox", ".nox"})
-# A virtual environment, a conda environment or a build cache under any name holds one of these.
-_DEPENDENCY_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +48,18 @@ def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
                 raise P3Error(f"cannot read the folder {root}: {error.strerror}.") from error
             yield Skipped(folder[:-1], "unreadable")
             continue
-        if folder and _holds_dependencies(folder, entries.keys()):
+        here = top / folder
+        if reason := folder and _foreign(here, entries.keys(), top, ignores):
             if (requested := rules.inside(folder)) is None:
-                yield Skipped(folder[:-1], "dependencies")
+                yield Skipped(folder[:-1], reason)
                 continue
             rules = requested
         if folder and ".git" in entries:
-            ignores = Ignores.of_repository(top / folder)
+            ignores = Ignores.of_repository(here)
         if ".gitignore" in entries:
-            ignores = ignores.with_file(top / folder / ".gitignore", top / folder)
+            ignores = ignores.with_file(here / ".gitignore", here)
+        if folder and not reason:
+            ignores = ignores.with_patterns(installed_parts(here.name, entries.keys()), here)
         for name in sorted(entries.keys() - _NEVER):
             is_folder = entries[name].is_dir(follow_symlinks=False)
             path = folder + name + "/" * is_folder
@@ -81,8 +82,18 @@ def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
                 pending.append((path, replace(ignores, everything=True), rules))
 
 
-def _holds_dependencies(folder: str, names: Set[str]) -> bool:
-    return folder.split("/")[-2] in _DEPENDENCY_NAMES or not names.isdisjoint(_DEPENDENCY_MARKS)
+def _foreign(folder: Path, names: Set[str], root: Path, ignores: Ignores) -> str | None:
+    """Why nothing in a folder is the project's own, if that is so."""
+    if is_package_folder(folder.name):
+        return "dependencies"
+    if ".git" in names and repeats_checkout(folder, root, ignores.tracked):
+        return "worktree"
+    if not installed_parts(folder.name, names):
+        return None
+    tracked = Tracked(folder) if ".git" in names else ignores.tracked
+    # An environment that was committed is one all the same.
+    is_committed = (folder / "pyvenv.cfg").as_posix() in tracked
+    return None if tracked.any_below(folder) and not is_committed else "dependencies"
 
 
 def _examine_folder(entry: os.DirEntry[str], path: str) -> Skipped | None:

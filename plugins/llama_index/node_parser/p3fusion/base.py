@@ -15,7 +15,7 @@ from llama_index.core.node_parser.node_utils import default_id_func
 from llama_index.core.schema import BaseNode, MetadataMode, NodeRelationship, TextNode
 from llama_index.core.utils import get_tqdm_iterable
 
-from p3fusion.source import Chunk, chunk_source, is_secret
+from p3fusion.source import Chunk, chunk_source, has_secret_name, mask_secrets
 
 _logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class P3NodeParser(NodeParser):
         default=None, description="Paths are relative to this folder; by default the working one."
     )
     skip_secrets: bool = Field(
-        default=True, description="Leave out credential files and files that hold a key or a token."
+        default=True, description="Leave out credential files, and mask the secrets in others."
     )
 
     @classmethod
@@ -67,9 +67,11 @@ class P3NodeParser(NodeParser):
         repeats: Counter[tuple[str, ...]] = Counter()
         for document in get_tqdm_iterable(nodes, show_progress, "Chunking"):
             path, text = self._path_of(document), document.get_content(MetadataMode.NONE)
-            if self.skip_secrets and is_secret(path, text):
+            if self.skip_secrets and has_secret_name(path):
                 _logger.warning("Left out %r as a secret; skip_secrets=False keeps it.", path)
                 continue
+            if self.skip_secrets:
+                text = mask_secrets(path, text)
             source, owner = document.as_related_node_info(), _owner(document, path)
             for number, chunk in enumerate(chunk_source(path, text)):
                 node = _node_of(chunk, path, document)
