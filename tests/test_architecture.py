@@ -30,6 +30,7 @@ NEVER_IMPORTS = {
     "plugins": {"click", "p3fusion_cli"},
     "plugins/p3fusion_chroma": {"llama_index"},
     "cli": {"chromadb", "llama_index"},
+    "benchmarks": {"click"},
 }
 
 

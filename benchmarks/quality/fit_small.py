@@ -7,11 +7,11 @@ evaluation set. Put the hash that this prints into `p3fusion/pairs.py`, and keep
 collections that were filled with it still need it.
 """
 
+import argparse
 import random
 from dataclasses import replace
 from pathlib import Path
 
-import click
 import numpy as np
 
 from p3fusion import P3Embedder
@@ -58,9 +58,10 @@ def sample_pairs(root: Path) -> list[DocPair]:
     return pairs[:PAIRS]
 
 
-@click.command()
-@click.argument("checkouts", type=click.Path(exists=True, path_type=Path))
-def main(checkouts: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkouts", type=Path)
+    checkouts = parser.parse_args().checkouts
     pairs = [pair for name in REPOSITORIES for pair in sample_pairs(checkouts / Path(name).name)]
     embedder = P3Embedder("small", calibration="none")
     fitted = fit(
@@ -72,7 +73,7 @@ def main(checkouts: Path) -> None:
     data = replace(fitted, weights=np.array(WEIGHTS)).to_bytes()
     name = calibrations.add(data)
     Path(calibrations.__file__).with_name(f"{name}.npz").write_bytes(data)
-    click.echo(f"{name}, from {len(pairs):,} pairs")
+    print(f"{name}, from {len(pairs):,} pairs")
 
 
 if __name__ == "__main__":

@@ -6,12 +6,12 @@ DATA holds the BEIR folders and csn-challenge/labels.jsonl. CHALLENGE_FILES is a
 sourcegraph-testing/codesearchnet.
 """
 
+import argparse
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-import click
 import numpy as np
 
 from p3fusion import P3Embedder
@@ -82,48 +82,40 @@ def report(results: dict[str, Evaluation], picture: Path | None) -> None:
         for method, sets in ndcg.items()
         if method != better
     }
-    click.echo(f"| | {' | '.join(results)} | mean | over {better} |")
-    click.echo(f"|---|{'--:|' * (len(results) + 2)}")
+    print(f"| | {' | '.join(results)} | mean | over {better} |")
+    print(f"|---|{'--:|' * (len(results) + 2)}")
     for method, row in means.items():
         cells = " | ".join(f"{value:.3f}" for value in [*row, np.mean(row)])
-        click.echo(f"| {method} | {cells} | {gains.get(method, '')} |")
+        print(f"| {method} | {cells} | {gains.get(method, '')} |")
     if picture:
         # Pythagorean² is so far behind that it would flatten the rest.
         shown = {method: gain for method, gain in gains.items() if method != "pythagorean2"}
         plot(shown, example.models[better], picture)
 
 
-@click.command()
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("challenge_files", type=click.Path(exists=True, path_type=Path))
-@click.option("--model", "models", multiple=True, help="Twice, in place of the pair `small`.")
-@click.option("--calibration")
-@click.option("--precision", default="auto")
-@click.option("--only", multiple=True, help="Score just these sets.")
-@click.option("--vectors", type=Path, default=".bench/vectors", help="Where vectors are kept.")
-@click.option("--plot", "picture", type=Path)
-def main(
-    data: Path,
-    challenge_files: Path,
-    models: tuple[str, ...],
-    calibration: str | None,
-    precision: str,
-    only: tuple[str, ...],
-    vectors: Path,
-    picture: Path | None,
-) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("challenge_files", type=Path)
+    parser.add_argument("--model", action="append", help="twice, in place of the pair `small`")
+    parser.add_argument("--calibration")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--only", nargs="+", help="score just these sets")
+    parser.add_argument("--vectors", type=Path, default=".bench/vectors", help="where to keep them")
+    parser.add_argument("--plot", type=Path)
+    options = parser.parse_args()
     embedder = P3Embedder(
-        None if models else "small",
-        models=models or None,
-        calibration=calibration,
-        precision=precision,
+        None if options.model else "small",
+        models=options.model,
+        calibration=options.calibration,
+        precision=options.precision,
     )
-    results = {
-        name: evaluate(embedder, each, documents=kept_members(embedder, each.documents, vectors))
-        for name, each in datasets(data, challenge_files)
-        if name in only or not only
-    }
-    report(results, picture)
+    results = {}
+    for name, dataset in datasets(options.data, options.challenge_files):
+        if not options.only or name in options.only:
+            members = kept_members(embedder, dataset.documents, options.vectors)
+            results[name] = evaluate(embedder, dataset, documents=members)
+    report(results, options.plot)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ LlamaIndex also cuts the files, with P3NodeParser. The command is timed as a who
 walk, parse, keywords and Chroma included.
 """
 
+import argparse
 import shutil
 import subprocess
 import sys
@@ -15,7 +16,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import chromadb
-import click
 from llama_index.core import Document, VectorStoreIndex
 
 from benchmarks.speed.corpus import source_files
@@ -27,13 +27,14 @@ from p3fusion.source import chunk_source
 from p3fusion_chroma.collection import create_collection
 
 
-@click.command()
-@click.argument("tree", type=click.Path(exists=True, path_type=Path))
-@click.option("--pair", type=click.Choice(NAMES), default="small")
-def main(tree: Path, pair: str) -> None:
-    settings, scratch = timed_pair(pair), Path(tempfile.mkdtemp())
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tree", type=Path)
+    parser.add_argument("--pair", choices=NAMES, default="small")
+    options = parser.parse_args()
+    settings, scratch = timed_pair(options.pair), Path(tempfile.mkdtemp())
     chunks, documents = set(), []
-    for path, text in source_files(tree):
+    for path, text in source_files(options.tree):
         documents.append(Document(text=text, metadata={"file_path": path}))
         (scratch / "tree" / path).parent.mkdir(parents=True, exist_ok=True)
         (scratch / "tree" / path).write_text(text, encoding="utf-8")
@@ -69,7 +70,7 @@ def main(tree: Path, pair: str) -> None:
         run()
         seconds[name] = time.perf_counter() - start
         share = seconds["embed_documents"] / seconds[name]
-        click.echo(f"{name:<18}{len(texts):>6,} chunks{seconds[name]:>7.1f} s{share:>7.0%}")
+        print(f"{name:<18}{len(texts):>6,} chunks{seconds[name]:>7.1f} s{share:>7.0%}")
     shutil.rmtree(scratch)
 
 

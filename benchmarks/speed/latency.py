@@ -6,6 +6,7 @@ TREE must have been ingested. One file is added to it for a while, and its index
 Figures are medians, each beside its baseline.
 """
 
+import argparse
 import asyncio
 import os
 import subprocess
@@ -16,7 +17,6 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import click
 from mcp import Client, StdioServerParameters
 
 from llama_index.embeddings.p3fusion import P3Embedding
@@ -46,7 +46,7 @@ def time_processes(tree: Path, example: Hit) -> None:
 
     def show(name: str, call: Callable[[], None], times: int = REPEATS) -> None:
         taken = seconds([call] * times)
-        click.echo(f"{name:<30}{taken:>7.2f} s{taken / baseline:>7.2f} of the import")
+        print(f"{name:<30}{taken:>7.2f} s{taken / baseline:>7.2f} of the import")
 
     def edit_and_ingest() -> None:
         added.write_text(f"def started():\n    return {time.time()}\n")
@@ -54,7 +54,7 @@ def time_processes(tree: Path, example: Hit) -> None:
 
     importing = partial(run, sys.executable, "-P", "-c", "import sentence_transformers")
     baseline = seconds([importing] * REPEATS)
-    click.echo(f"{'import sentence_transformers':<30}{baseline:>7.2f} s")
+    print(f"{'import sentence_transformers':<30}{baseline:>7.2f} s")
     added = tree / f"latency_{os.getpid()}.py"
     try:
         show("ingest, after an edit", edit_and_ingest)
@@ -82,7 +82,7 @@ def time_processes(tree: Path, example: Hit) -> None:
 
 def time_calls(index: CodeIndex, example: Hit) -> None:
     def show(name: str, taken: float) -> None:
-        click.echo(f"{name:<30}{1000 * taken:>7.1f} ms{taken / baseline:>6.2f} of the passes")
+        print(f"{name:<30}{1000 * taken:>7.1f} ms{taken / baseline:>6.2f} of the passes")
 
     def warm(call: Callable[[str], object]) -> float:
         call("warm up")
@@ -118,16 +118,17 @@ async def mcp_seconds(index: CodeIndex) -> float:
             result = await client.call_tool("search", {"query": query})
             taken.append(time.perf_counter() - start)
             if result.is_error:
-                raise click.ClickException(str(result.content))
+                sys.exit(str(result.content))
     return median(taken)
 
 
-@click.command()
-@click.argument("tree", type=click.Path(exists=True, path_type=Path))
-def main(tree: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tree", type=Path)
+    tree = parser.parse_args().tree
     with open_index(tree) as index:
         example = index.search(QUERIES[0], mode="keyword")[0]
-        click.echo(f"{index.coverage().chunks:,} chunks, {index.embedder.settings.label}")
+        print(f"{index.coverage().chunks:,} chunks, {index.embedder.settings.label}")
         time_calls(index, example)
     # Last, since `calibrate` may change the index.
     time_processes(tree, example)

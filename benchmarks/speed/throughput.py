@@ -6,13 +6,12 @@ PYTHON is the interpreter of an environment with `sentence-transformers[openvino
 warm-up are left out on every side, and no side keeps vectors.
 """
 
+import argparse
 import json
 import subprocess
 import sys
 import time
 from pathlib import Path
-
-import click
 
 from benchmarks.speed.corpus import sample_chunks
 from benchmarks.speed.pairs import NAMES, timed_pair
@@ -41,7 +40,7 @@ def theirs(
         command = [python, "-P", str(Path(__file__).with_name("peer.py"))]
         done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
         if done.returncode:
-            raise click.ClickException(done.stderr)
+            sys.exit(done.stderr)
         by_member.append(json.loads(done.stdout.splitlines()[-1]))
     return [
         (a["seconds"] + b["seconds"], a["tokens"] + b["tokens"])
@@ -49,13 +48,15 @@ def theirs(
     ]
 
 
-@click.command()
-@click.argument("tree", type=click.Path(exists=True, path_type=Path))
-@click.option("--pair", type=click.Choice(NAMES), default="layouts")
-@click.option("--chunks", default=128)
-@click.option("--openvino", metavar="PYTHON")
-def main(tree: Path, pair: str, chunks: int, openvino: str | None) -> None:
-    settings, texts = timed_pair(pair), sample_chunks(tree, chunks)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tree", type=Path)
+    parser.add_argument("--pair", choices=NAMES, default="layouts")
+    parser.add_argument("--chunks", type=int, default=128)
+    parser.add_argument("--openvino", metavar="PYTHON")
+    options = parser.parse_args()
+    pair, openvino = options.pair, options.openvino
+    settings, texts = timed_pair(pair), sample_chunks(options.tree, options.chunks)
     seconds, vectors = ours(settings, texts, "auto")
     exact_seconds, exact = ours(settings, texts, "fp32")
     windowers = [encoder.windower for encoder in load_pair(settings, "query")]
@@ -68,10 +69,10 @@ def main(tree: Path, pair: str, chunks: int, openvino: str | None) -> None:
         rows["OpenVINO, batch 4"], rows["OpenVINO, batch 4, whitespace collapsed"] = theirs(
             openvino, settings, "openvino", 4, [texts, collapsed]
         )
-    click.echo(f"{pair}: {len(texts)} chunks, fused fidelity {fidelity(vectors, exact):.4f}")
+    print(f"{pair}: {len(texts)} chunks, fused fidelity {fidelity(vectors, exact):.4f}")
     for name, (taken, read) in rows.items():
         lead, fewer = taken / seconds, read / tokens
-        click.echo(
+        print(
             f"{name:<42}{taken:>7.1f} s{read:>8,} tokens{lead:>7.1f}x"
             f" = {fewer:.2f}x tokens * {lead / fewer:.1f}x engine"
         )
