@@ -14,6 +14,7 @@ from p3fusion.training.doc_pairs import mine_pairs
 
 SUFFIXES = ["c", "cpp", "cs", "ex", "go", "hs", "java", "js", "kt", "lua", "php", "py", "rb", "rs"]
 SUFFIXES += ["scala", "sh", "swift", "ts", "tsx", "zig", "md", "txt", "ipynb"]
+SUFFIXES += ["astro", "dart", "json", "mm", "proto", "r", "sql", "tf", "toml", "vue", "yml"]
 
 
 def function(name, statements=20):
@@ -44,6 +45,7 @@ FRAGMENTS = st.sampled_from(
         *("\n", "\n\n", "    ", "\t", "\f", "\v", "\x1c", "\x85", "\u2028", "\0", "😀", "é"),
         *("{\n", "}\n", "(", ")", '"', '"""', "/**", "*/\n", "// c\n", "# h\n", "```\n", "===\n"),
         *("def f(a):\n", "class A", "function g() ", "fn h() ", "int i() ", " do\n", "end\n"),
+        *("<script>", "</script>", "---\n", " as $$", "a: ", "message A {", "it('a', () => "),
         *("<?php ", "@doc ", "x = call(argument, other);\n" * 30, "word " * 200, " " * 1600),
     ]
 )

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import pytest
 
 from p3fusion.source import MAX_CHUNK_SIZE, chunk_source
-from p3fusion.source.languages import GRAMMARS
 from p3fusion.training.doc_pairs import mine_pairs
 
 DOC = "Adds up the cart."
@@ -278,7 +277,7 @@ SAMPLES = {
         """),
 }  # fmt: skip
 
-each_language = pytest.mark.parametrize("language", GRAMMARS)
+each_language = pytest.mark.parametrize("language", SAMPLES)
 
 
 @each_language

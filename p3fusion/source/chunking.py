@@ -8,12 +8,16 @@ from operator import attrgetter
 
 from p3fusion.source.code import cut_code
 from p3fusion.source.definitions import Definition
-from p3fusion.source.languages import GRAMMARS, language_of
+from p3fusion.source.grammars import DATA_GRAMMARS, GRAMMARS
+from p3fusion.source.keys import list_keys
+from p3fusion.source.languages import language_of
 from p3fusion.source.lines import Lines, Span, unify_newlines
+from p3fusion.source.listing import list_definitions
 from p3fusion.source.markdown import cut_markdown, sections
 from p3fusion.source.notebooks import Cell, is_notebook, read_cells
 from p3fusion.source.outline import Outline
 from p3fusion.source.packing import MAX_CHUNK_SIZE, pack_lines, split_line
+from p3fusion.source.patterns import PATTERNS, list_by_pattern
 
 # The rows of a chunk, its symbol, and the names that it defines.
 Cut = tuple[Span, str, tuple[str, ...]]
@@ -112,9 +116,12 @@ def _chunks(cuts: Iterable[Cut], language: str, lines: Lines, cell: int | None) 
 
 
 def _cut(language: str, lines: Lines) -> tuple[Iterable[Cut], list[Definition]]:
+    definitions = list_by_pattern(language, lines) if language in PATTERNS else []
     if language in GRAMMARS:
         outline = Outline(language, lines)
-        return cut_code(outline, lines), outline.plain_definitions()
+        return cut_code(outline, lines), list_definitions(outline, lines, definitions)
     if language == "markdown":
         return cut_markdown(lines), sections(lines)
-    return ((span, "", ()) for span in pack_lines(lines, lines.whole)), []
+    if language in DATA_GRAMMARS:
+        definitions = list_keys(language, lines)
+    return ((span, "", ()) for span in pack_lines(lines, lines.whole)), definitions

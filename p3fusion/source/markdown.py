@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from p3fusion.source.definitions import Definition
+from p3fusion.source.definitions import MAX_SYMBOL_SIZE, Definition
 from p3fusion.source.lines import Lines, Span
-from p3fusion.source.outline import MAX_SYMBOL_SIZE
 from p3fusion.source.packing import pack_lines
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")

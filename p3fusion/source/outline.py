@@ -8,15 +8,17 @@ A query captures a definition's `@name`, the `@owner` written beside it if any, 
     @value      a constant, variable or alias; it does not count in a function or a `@closure`
 
 A `@comment` or `@attribute` that starts its line belongs to whatever directly follows it.
+A `@body` is the rest of a definition, where the grammar makes that a node of its own.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from p3fusion.source.definitions import Definition
+from p3fusion.source.definitions import MAX_SYMBOL_SIZE
+from p3fusion.source.grammars import GRAMMARS
 from p3fusion.source.lines import Lines, Span
 from p3fusion.source.parsing import Match, parse, rows_of, text_of
 
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
 
 # When several patterns capture one name, the earliest kind here wins.
 _KINDS = ("function", "type", "scope", "value")
-# A symbol is embedded with each of its chunks, so it must not crowd out the code.
-MAX_SYMBOL_SIZE = 200
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)[<\[].*[>\]]|^[*&]+(?:mut )?\b|`", re.DOTALL)
 _SEPARATOR = re.compile(r"(?<=[\w$])\s*(?:::|[.:])\s*(?=[\w$~#])")
 _NAMELESS = frozenset({"", "_"})
@@ -48,6 +48,8 @@ class Declaration:
     last: int
     parent: Declaration | None
     node: Node
+    start_byte: int
+    end_byte: int
 
 
 class Outline:
@@ -64,23 +66,11 @@ class Outline:
             gap_below = last < lines.whole[1] and lines.is_blank(last + 1)
             if gap_below and _DOC_MARKER.match(lines.rows[top]):
                 self._tops[last + 2] = top
-        self.definitions = self._nest(matches)
-
-    def plain_definitions(self) -> list[Definition]:
-        """The definitions as they are stored, apart from the syntax tree."""
-        positions = {id(each): position for position, each in enumerate(self.definitions)}
-        return [
-            Definition(
-                symbol=each.symbol,
-                name=each.name,
-                kind=each.kind,
-                start_line=each.first + 1,
-                name_line=each.name_row + 1,
-                end_line=each.last + 1,
-                parent=positions.get(id(each.parent)),
-            )
-            for each in self.definitions
-        ]
+        self.matches = matches
+        written = self._nest(matches)
+        # A run of overloads is cut as one function, but listed one by one.
+        self.definitions = _joined(written)
+        self.declarations = self.definitions if GRAMMARS[language].has_clauses else written
 
     def top_of(self, row: int) -> int:
         """The first row of the comments and attributes above a row, or the row itself."""
@@ -110,19 +100,13 @@ class Outline:
             if kind == "value" and node.start_byte < code_end:
                 continue
             if kind in ("function", "closure"):
-                code_end = max(code_end, node.end_byte)
-            while around and (
-                around[-1].node == node or around[-1].node.end_byte <= node.start_byte
-            ):
+                code_end = max(code_end, _end_of(match, kind).end_byte)
+            while around and (around[-1].node == node or around[-1].end_byte <= node.start_byte):
                 around.pop()
             definition = self._define(match, kind, around[-1] if around else None)
-            if definition is None:
-                continue
-            if definitions and _continues(definitions[-1], definition):
-                definitions[-1].last, definitions[-1].node = definition.last, node
-            else:
+            if definition is not None:
                 definitions.append(definition)
-            around.append(definitions[-1])
+                around.append(definition)
         return definitions
 
     def _define(self, match: Match, kind: str, parent: Declaration | None) -> Declaration | None:
@@ -132,16 +116,30 @@ class Outline:
             return None
         owners = [part for part in parts[:-1] if part not in _NAMELESS_OWNERS]
         symbol = ".".join([*([parent.symbol] if parent else ()), *owners, parts[-1]])
-        node = match[kind][0]
-        first, last = rows_of(node, self._lines)
+        node, end = match[kind][0], _end_of(match, kind)
+        first, last = rows_of(node, self._lines)[0], rows_of(end, self._lines)[1]
         name_row = rows_of(names[-1], self._lines)[0]
         # Grammars that go by indentation count the next definition's comment in with this one.
         while last > name_row and (last in self.comment_rows or self._lines.is_blank(last)):
             last -= 1
         top = self.top_of(first)
-        return Declaration(
-            kind, parts[-1], symbol[-MAX_SYMBOL_SIZE:], top, name_row, last, parent, node
-        )
+        symbol = symbol[-MAX_SYMBOL_SIZE:]
+        extent = node.start_byte, end.end_byte
+        return Declaration(kind, parts[-1], symbol, top, name_row, last, parent, node, *extent)
+
+
+def _end_of(match: Match, kind: str) -> Node:
+    return match.get("body", match[kind])[0]
+
+
+def _joined(written: list[Declaration]) -> list[Declaration]:
+    joined: list[Declaration] = []
+    for each in written:
+        if joined and _continues(joined[-1], each):
+            joined[-1] = replace(joined[-1], last=each.last, node=each.node, end_byte=each.end_byte)
+        else:
+            joined.append(each)
+    return joined
 
 
 def _position(found: tuple[str, Match]) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from p3fusion.source.languages import GRAMMARS
+from p3fusion.source.grammars import DATA_GRAMMARS, GRAMMARS
 from p3fusion.source.lines import Lines, Span
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _MAX_PROGRESS_REPORTS = 12_000
 # Some grammars take quadratic time to recover from errors. Sound code needs far less.
 _MAX_CPU_SECONDS = 3
 _READ_SIZE = 4096
+_ALL_GRAMMARS = GRAMMARS | DATA_GRAMMARS
 _INDENT = re.compile(r"[ \t]*")
 
 
@@ -33,15 +34,18 @@ def parse(language: str, text: str) -> tuple[Node, list[Match]]:
     """The root of the text's syntax tree, and the captures of each match of the queries."""
     from tree_sitter import QueryCursor
 
-    grammar, query = _load(language)
-    # Some grammars end a statement only at a line break.
-    source = text.encode(errors="replace") + b"\n"
-    for pattern, replacement in GRAMMARS[language].masks:
-        source = re.sub(pattern, replacement, source)
-    root = _parse_within_limits(grammar, source)
-    cursor = QueryCursor(query)
+    root = syntax_tree(language, text)
+    cursor = QueryCursor(_query(language))
     cursor.set_max_start_depth(MAX_DEPTH)
     return root, [captures for _, captures in cursor.matches(root)]
+
+
+def syntax_tree(language: str, text: str) -> Node:
+    # Some grammars end a statement only at a line break.
+    source = text.encode(errors="replace") + b"\n"
+    for pattern, replacement in _ALL_GRAMMARS[language].masks:
+        source = re.sub(pattern, replacement, source)
+    return _parse_within_limits(_grammar(language), source)
 
 
 def rows_of(node: Node, lines: Lines) -> Span:
@@ -77,10 +81,17 @@ def _parse_within_limits(grammar: Language, source: bytes) -> Node:
 
 
 @cache
-def _load(language: str) -> tuple[Language, Query]:
-    from tree_sitter import Language, Query
+def _grammar(language: str) -> Language:
+    from tree_sitter import Language
 
-    spec = GRAMMARS[language]
-    grammar = Language(getattr(import_module(spec.module), spec.entry)())
-    files = (Path(__file__).parent / "queries" / f"{name}.scm" for name in spec.queries)
-    return grammar, Query(grammar, "".join(file.read_text("utf-8") for file in files))
+    spec = _ALL_GRAMMARS[language]
+    return Language(getattr(import_module(spec.module), spec.entry)())
+
+
+@cache
+def _query(language: str) -> Query:
+    from tree_sitter import Query
+
+    names = GRAMMARS[language].queries
+    files = (Path(__file__).parent / "queries" / f"{name}.scm" for name in names)
+    return Query(_grammar(language), "".join(file.read_text("utf-8") for file in files))

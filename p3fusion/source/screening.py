@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from p3fusion.source.globs import Globs
+from p3fusion.source.languages import language_of
 from p3fusion.source.secrets import has_secret_name
 
 _NAMES = {
@@ -36,8 +37,6 @@ _PREAMBLE = re.compile(
     re.DOTALL,
 )
 _CODE = re.compile(r"[\"'`=({|]|<<|\bdefine |: >")
-# Qt's lupdate writes XML with TypeScript's suffix, and it repeats every string of the program.
-_QT_TRANSLATION = re.compile(r"\s*(?:<\?xml|<!DOCTYPE TS|<TS\b)")
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _HEADER_SIZE = 1000
 _TEMPLATES = (".tmpl", ".tpl", ".j2", ".jinja", ".erb", ".mustache", ".hbs", ".ejs", ".in")
@@ -61,7 +60,8 @@ def reason_by_content(path: str, text: str) -> str | None:
     # In prose, the lines that look like comments are headings and bullets.
     if not path.endswith(_PROSE + _TEMPLATES) and _opens_with_banner(header):
         return "generated"
-    if path.endswith(".ts") and _QT_TRANSLATION.match(header):
+    # Qt's lupdate writes these, and they repeat every string of the program.
+    if path.endswith(".ts") and language_of(path, header) == "xml":
         return "generated"
     if path.endswith(_MINIFIABLE) and _is_minified(text):
         # Long values make long lines too, but a minified file has them without its strings.

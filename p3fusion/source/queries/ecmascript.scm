@@ -19,3 +19,13 @@
 (comment) @comment
 (decorator) @attribute
 [(arrow_function) (function_expression)] @closure
+((call_expression
+  function: (_) @_callee
+  arguments: (arguments
+    . [(string) (template_string) (identifier) (member_expression) (binary_expression)] @title
+    [(arrow_function) (function_expression) (call_expression)])) @test
+  (#match? @_callee "^(?:(?:Deno|QUnit|t)\\.)?(?:[xf]?it|x?test|specify)(?:\\.(?!describe|step|extend)\\w+)*(?:$|[(`<])"))
+((call_expression
+  function: (_) @_callee
+  arguments: (arguments . (_) @title [(arrow_function) (function_expression)])) @suite
+  (#match? @_callee "^(?:(?:test\\.)?[xf]?describe(?:\\.\\w+)*(?:$|[(`<])|(?:x?context|suite)(?:\\.(?:only|skip))?$)"))

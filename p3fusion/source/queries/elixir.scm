@@ -15,3 +15,7 @@
 ((unary_operator operator: "@" operand: (call target: (identifier) @_keyword)) @attribute
   (#any-of? @_keyword "spec" "impl" "deprecated" "typedoc"))
 (comment) @comment
+((call target: (identifier) @_callee (arguments . (string) @title) (do_block)) @test
+  (#any-of? @_callee "test" "property"))
+((call target: (identifier) @_callee (arguments . (string) @title) (do_block)) @suite
+  (#eq? @_callee "describe"))

@@ -7,3 +7,9 @@
 (class name: (_) @name) @type
 (instance name: (_) @name) @scope
 [(comment) (haddock)] @comment
+((infix
+  left_operand: (apply function: (variable) @_callee argument: (literal (string) @title))) @test
+  (#match? @_callee "^(?:it|prop|specify|testCase|testProperty)$"))
+((infix
+  left_operand: (apply function: (variable) @_callee argument: (literal (string) @title))) @suite
+  (#match? @_callee "^(?:describe|context)$"))

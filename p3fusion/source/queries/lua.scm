@@ -9,3 +9,11 @@
   (#not-match? @_value "^require\\b"))
 (comment) @comment
 (function_definition) @closure
+((function_call
+  name: (identifier) @_callee
+  arguments: (arguments . (string) @title (function_definition))) @test
+  (#match? @_callee "^(?:it|test)$"))
+((function_call
+  name: (identifier) @_callee
+  arguments: (arguments . (string) @title (function_definition))) @suite
+  (#match? @_callee "^(?:describe|context)$"))

@@ -8,3 +8,11 @@
 (property_declaration name: (pattern bound_identifier: (_) @name)) @value
 [(comment) (multiline_comment)] @comment
 (lambda_literal) @closure
+((call_expression
+  . (simple_identifier) @_callee
+  (call_suffix (value_arguments . (value_argument (line_string_literal) @title)) (lambda_literal))) @test
+  (#match? @_callee "^(?:[xf]?it)$"))
+((call_expression
+  . (simple_identifier) @_callee
+  (call_suffix (value_arguments . (value_argument (line_string_literal) @title)) (lambda_literal))) @suite
+  (#match? @_callee "^(?:[xf]?(?:describe|context))$"))

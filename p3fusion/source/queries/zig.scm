@@ -6,3 +6,4 @@
   (#not-match? @value "^[^=]*= @import\\("))
 (test_declaration "test" @name) @function
 (comment) @comment
+(test_declaration [(string) (identifier)] @title) @test
