@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from p3fusion import P3Embedder, P3Error
-from p3fusion.diagnostics.datasets import Dataset, read_beir, read_questions
+from p3fusion.diagnostics.datasets import read_beir
 from p3fusion.diagnostics.evaluation import evaluate
 from p3fusion.fusion.metrics import paired_difference, score_ranking
 from p3fusion_cli.main import main
@@ -58,12 +58,6 @@ def test_the_interval_is_that_of_a_mean():
     )
 
 
-def test_a_file_ranks_where_its_best_chunk_does():
-    dataset = Dataset(["a", "b", "c"], ["q"], [{1: 1}], targets=[0, 0, 1])
-    documents = np.array([[1, 0], [1, 0.1], [1, 1]])
-    assert dataset.score(np.array([[1.0, 0]]), documents)[0, 1] == 1 / 2
-
-
 def test_one_pass_of_each_model_gives_every_row(beir, small_embedder, monkeypatch):
     embedded, embed = [], P3Embedder.embed_members
 
@@ -98,12 +92,6 @@ def test_questions_are_scored_on_the_index(tmp_path, small_embedder, monkeypatch
     result = CliRunner().invoke(main, ["evaluate", "../asked.csv", "--json"])
     assert json.loads(result.stdout)["methods"]["default"]["mrr"] == 1
     assert "at least 20 functions" in CliRunner().invoke(main, ["evaluate"]).stderr
-
-
-def test_a_question_about_an_unknown_file_names_its_line(tmp_path):
-    write_lines(tmp_path / "q.jsonl", [{"question": "why", "path": ["a.py", "gone.py"]}])
-    with pytest.raises(P3Error, match=r'line 1: "gone\.py" is not in the index'):
-        read_questions(tmp_path / "q.jsonl", ["a.py"], ["pass"])
 
 
 @pytest.mark.parametrize(

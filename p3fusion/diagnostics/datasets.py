@@ -1,6 +1,5 @@
-"""What search is scored on: a BEIR folder, a file of questions, or mined doc comments."""
+"""Queries with their relevant documents: a BEIR folder, or mined doc comments."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,25 +22,18 @@ class Dataset:
     documents: list[str]
     queries: list[str]
     gains: list[dict[int, float]]
-    """For each query, the positive gain of each relevant target."""
-    targets: list[int] | None = None
-    """For each document, the target that it is part of. By default each is its own."""
+    """For each query, the positive gain of each relevant document."""
     copies: dict[int, int] = field(default_factory=dict)
     """Queries that are themselves in the corpus, and where. Finding itself counts for nothing."""
 
     def score(self, queries: Vectors, documents: Vectors) -> Vectors:
         """Each query's metrics under cosine search: (queries, metrics)."""
         queries, documents = unit_rows(queries), unit_rows(documents)
-        targets = None if self.targets is None else np.array(self.targets)
         rows = []
         for start in range(0, len(queries), _BLOCK):
             for i, scores in enumerate(queries[start : start + _BLOCK] @ documents.T, start):
                 if i in self.copies:
                     scores[self.copies[i]] = -np.inf
-                if targets is not None:
-                    best = np.full(targets.max() + 1, -np.inf, dtype=scores.dtype)
-                    np.maximum.at(best, targets, scores)
-                    scores = best
                 rows.append(score_ranking(scores, self.gains[i]))
         return np.array(rows)
 
@@ -75,22 +67,6 @@ def read_beir(folder: Path, split: str = "test") -> Dataset:
     }
     asked = [queries[name] for name in gains]
     return Dataset(list(corpus.values()), asked, list(gains.values()), copies=copies)
-
-
-def read_questions(file: Path, paths: Sequence[str], texts: Sequence[str]) -> Dataset:
-    """Rows of `question` and `path`, over chunks. A file ranks where its best chunk does."""
-    files = {path: place for place, path in enumerate(dict.fromkeys(paths))}
-    gains: dict[str, dict[int, float]] = defaultdict(dict)
-    for record in read_records(file, ("question", "path")):
-        for written in record.values["path"].splitlines():
-            path = posixpath.normpath(written.strip().replace("\\", "/"))
-            if path not in files:
-                problem = f'"{written}" is not in the index (paths start at the ingested folder)'
-                raise MalformedFile(file, record.line, problem)
-            gains[record.values["question"]][files[path]] = 1
-    if not gains:
-        raise P3Error(f"{file} holds no question.")
-    return Dataset(list(texts), list(gains), list(gains.values()), [files[path] for path in paths])
 
 
 def from_pairs(asked: Sequence[DocPair], distractors: Sequence[DocPair] = ()) -> Dataset:

@@ -1,62 +1,41 @@
-"""Scores each member, each rival fusion and the embedder itself, from one pass of each model."""
+"""Scores an index's searches, each member and each rival fusion, from one pass of each model."""
 
-from dataclasses import asdict, dataclass
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
+from typing import Literal, get_args
 
-import numpy as np
-
-from p3fusion.diagnostics.datasets import Dataset, from_pairs, read_questions
+from p3fusion.diagnostics.datasets import Dataset, from_pairs
+from p3fusion.diagnostics.questions import (
+    MIN_MINED,
+    Files,
+    Place,
+    Question,
+    commit_questions,
+    read_questions,
+)
+from p3fusion.diagnostics.scores import RESULTS, Evaluation, Search, score_searches
+from p3fusion.diagnostics.spaces import Spaces
 from p3fusion.embedding import calibrations
-from p3fusion.embedding.checkpoints import pin
 from p3fusion.embedding.embedder import P3Embedder
-from p3fusion.embedding.encoders import load_encoder
 from p3fusion.embedding.options import Location
 from p3fusion.errors import P3Error
-from p3fusion.fusion.formulas import RIVALS
-from p3fusion.fusion.metrics import METRICS, Difference, paired_difference
-from p3fusion.fusion.vectors import Members, Vectors, unit_rows
+from p3fusion.fusion.vectors import Members
 from p3fusion.index import CodeIndex
+from p3fusion.index.query import Mode
+from p3fusion.source import definitions_from_chunks
 from p3fusion.training.doc_pairs import is_reserved
 
-# Below this, one lucky query moves a score by more than the methods differ.
-_MIN_PAIRS = 20
-_MAX_PAIRS = 2000
+__all__ = ["Evaluation", "evaluate", "evaluate_index"]
 
+Source = Literal["commits", "comments"]
 
-@dataclass(frozen=True)
-class Evaluation:
-    scores: dict[str, Vectors]
-    """For each method, every query's metrics."""
-    models: dict[str, str]
-    """The model behind each method that is a single model."""
-    documents: int
+_MAX_DOC_PAIRS = 2000
 
-    @property
-    def better_member(self) -> str:
-        return max(("first", "second"), key=lambda method: self.ndcg(method).mean())
-
-    def ndcg(self, method: str) -> Vectors:
-        return self.scores[method][:, 0]
-
-    def means(self, method: str) -> dict[str, float]:
-        return dict(zip(METRICS, self.scores[method].mean(axis=0).tolist(), strict=True))
-
-    def gain(self, method: str) -> Difference:
-        """NDCG@10 over the better member's."""
-        return paired_difference(self.ndcg(method) - self.ndcg(self.better_member))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "queries": len(self.scores["default"]),
-            "documents": self.documents,
-            "models": self.models,
-            "better_member": self.better_member,
-            "methods": {
-                method: {**self.means(method), "gain": asdict(self.gain(method))}
-                for method in self.scores
-            },
-        }
+_log = logging.getLogger("p3fusion")
 
 
 def evaluate(
@@ -72,62 +51,88 @@ def evaluate(
         baseline: a single model to score beside them, by hub name or folder.
         documents: the documents' member vectors, if they are at hand.
     """
-    embedder.load()
-    models = dict(zip(("first", "second"), embedder.settings.names, strict=True))
-    alone = None if baseline is None else load_encoder(pin(baseline), embedder.settings.runtime)
-
-    documents = documents or embedder.embed_members(dataset.documents)
-    queries = embedder.embed_members(dataset.queries, "query")
-    scores = {
-        method: dataset.score(fuse(*map(unit_rows, queries)), fuse(*map(unit_rows, documents)))
-        for method, fuse in RIVALS.items()
-    }
-    scores["default"] = dataset.score(embedder.fuse(*queries), embedder.fuse(*documents))
-    if embedder.calibration:
-        # What the calibration achieves without the cube.
-        scores["calibrated-mean"] = dataset.score(
-            np.add(*embedder.align(*queries)), np.add(*embedder.align(*documents))
-        )
-    if alone:
-        models["baseline"] = str(baseline)
-        scores["baseline"] = dataset.score(
-            alone.encode(dataset.queries, "query"), alone.encode(dataset.documents, "document")
-        )
-    return Evaluation(scores, models, len(dataset.documents))
+    spaces = Spaces(embedder, baseline)
+    vectors = spaces.vectors(dataset.queries, dataset.documents, documents)
+    scores = {method: dataset.score(*each) for method, each in vectors}
+    return Evaluation(scores, spaces.models, len(dataset.documents))
 
 
 def evaluate_index(
     index: CodeIndex,
-    questions: Path | None = None,
+    questions: Location | None = None,
     *,
+    mine: Source | None = None,
     embedder: P3Embedder | None = None,
     baseline: Location | None = None,
 ) -> Evaluation:
-    """Compare the fusions on indexed code: with a file of questions, or else its doc comments.
+    """Score the index's searches and the fusions, on a file of questions or on mined ones.
 
-    `embedder` is the index's own unless another is given.
+    Args:
+        mine: where to find questions. By default in commits, or in comments if those give none.
+            Doc comments are in the indexed text, so only the fusions can be scored with them.
+        embedder: for the fusions, in place of the index's own.
     """
+    if mine not in (None, *get_args(Source)) or (mine and questions):
+        raise P3Error('give either a file of questions, or "commits" or "comments" to mine.')
     embedder = embedder or index.embedder
-    if questions is None:
-        return evaluate(embedder, _mined(index, embedder), baseline=baseline)
-    entries = index.chunks()
-    texts = [entry.chunk.embedded_text for entry in entries]
-    dataset = read_questions(questions, [entry.path for entry in entries], texts)
+    asked = None if mine == "comments" else _questions(index, questions, optional=mine is None)
+    if asked is None:
+        dataset = _doc_comments(index, embedder)
+        return replace(evaluate(embedder, dataset, baseline=baseline), unit="function")
+
+    spaces, entries = Spaces(embedder, baseline), index.chunks()
     stored = embedder.settings.same_models(index.embedder.settings)
-    documents = index.member_vectors() if stored else None
-    if [entry.uid for entry in index.chunks()] != [entry.uid for entry in entries]:
+    members = index.member_vectors() if stored else None
+    chunks = [(entry.path, entry.chunk) for entry in entries]
+    places = [Place(path, (each.start_line, each.end_line), each.cell) for path, each in chunks]
+    texts = [each.embedded_text for _, each in chunks]
+    if index.chunks() != entries:
         raise P3Error("the index changed while it was read. Evaluate once its ingest has ended.")
-    return evaluate(embedder, dataset, baseline=baseline, documents=documents)
+    searches = chain(spaces.searches(asked, texts, places, members), _searches(index))
+    return score_searches(asked, searches, spaces.models, len(texts))
 
 
-def _mined(index: CodeIndex, embedder: P3Embedder) -> Dataset:
-    pairs = asked = index.doc_pairs(_MAX_PAIRS)
+def _questions(index: CodeIndex, file: Location | None, optional: bool) -> list[Question] | None:
+    by_path = groupby(index.chunks(), lambda entry: entry.path)
+    chunks = {path: [entry.chunk for entry in entries] for path, entries in by_path}
+    files = Files(chunks, cache(lambda path: definitions_from_chunks(chunks[path])))
+    if file is not None:
+        return read_questions(Path(file), files)
+    try:
+        if index.root is None:
+            raise P3Error("another machine has the tree and its history. Give a file of questions.")
+        if index.is_stale():
+            raise P3Error("the tree has changed since it was indexed. Run `p3fusion ingest` first.")
+        return commit_questions(index.root, files)
+    except P3Error as error:
+        if not optional:
+            raise
+        _log.warning("Doc comments are used, since commit messages cannot be: %s", error)
+        return None
+
+
+def _searches(index: CodeIndex) -> Iterator[tuple[str, Search]]:
+    def search(mode: Mode, text: str, per_file: bool) -> Sequence[Place]:
+        hits = index.search(text, RESULTS, mode=mode)
+        return [Place(hit.path, (hit.start_line, hit.end_line), hit.cell) for hit in hits]
+
+    yield "keyword", partial(search, "keyword")
+    coverage = index.coverage()
+    if coverage.embedded < coverage.chunks:
+        _log.warning("Dense and hybrid search are not scored: not every chunk is embedded.")
+        return
+    yield "dense", partial(search, "dense")
+    yield "hybrid", partial(search, "hybrid")
+
+
+def _doc_comments(index: CodeIndex, embedder: P3Embedder) -> Dataset:
+    pairs = asked = index.doc_pairs(_MAX_DOC_PAIRS)
     calibration = embedder.settings.calibration
     if calibration and not calibrations.is_shipped(calibration):
         asked = [pair for pair in pairs if is_reserved(pair)]
-    if len(asked) < _MIN_PAIRS:
+    if len(asked) < MIN_MINED:
         raise P3Error(
-            f"scoring needs at least {_MIN_PAIRS} functions with a doc comment, and this index has "
+            f"scoring needs at least {MIN_MINED} functions with a doc comment, and this index has "
             f"{len(asked)} to spare. Give a file of questions, or a BEIR folder."
         )
     return from_pairs(asked, pairs)

@@ -1,6 +1,6 @@
 """Retrieval metrics, as trec_eval defines them, and the interval of a paired difference."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +28,15 @@ class Difference:
 def score_ranking(scores: Vectors, gains: Mapping[int, float]) -> tuple[float, float, float]:
     """One query's METRICS, from every document's score and the gains of the relevant ones."""
     # Ties keep the documents' order, so that a method which scores all alike gains nothing by it.
-    ranks = np.array([(scores > scores[i]).sum() + (scores[:i] == scores[i]).sum() for i in gains])
-    found = np.array(list(gains.values()))
-    top = np.bincount(ranks[ranks < DEPTH], found[ranks < DEPTH])
-    ndcg = discounted(top) / discounted(np.sort(found)[::-1])
-    return ndcg, float(1 / (ranks.min() + 1)), float((ranks < DEPTH).mean())
+    ranks = (int((scores > scores[i]).sum() + (scores[:i] == scores[i]).sum()) for i in gains)
+    return score_ranks(dict(zip(ranks, gains.values(), strict=True)), list(gains.values()))
+
+
+def score_ranks(found: Mapping[int, float], gains: Sequence[float]) -> tuple[float, float, float]:
+    """One query's METRICS, from the gain at each rank (from 0) and all that there was to gain."""
+    top = [found.get(rank, 0) for rank in range(DEPTH)]
+    ndcg = discounted(top) / discounted(sorted(gains, reverse=True))
+    return ndcg, 1 / (min(found) + 1) if found else 0, sum(map(bool, top)) / len(gains)
 
 
 def discounted(gains: ArrayLike) -> float:
