@@ -25,7 +25,7 @@ TREE = {
         "        return sum(prices)\n"
     ),
     "shop/tax.py": "RATE = 0.2\n\n\ndef total(net):\n    return net * (1 + RATE)\n",
-    "Mail.java": "class Mail {\n  void send(String to) {}\n  void a() {}\n  void send(int n) {}\n}\n",
+    "Mail.java": "class Mail {\n  void send(Url u) {}\n  void a() {}\n  void send(int n) {}\n}\n",
 }
 FILES = Files(TREE, lambda path: parse_source(path, TREE[path]).definitions)
 TOTAL = Place("shop/cart.py", (5, 7))
