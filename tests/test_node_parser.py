@@ -1,21 +1,33 @@
 import asyncio
 import pickle
 import shutil
+import textwrap
 import uuid
 
 import chromadb
 import pytest
-from llama_index.core import Document, MockEmbedding, SimpleDirectoryReader
+from hypothesis import given
+from hypothesis import strategies as st
+from llama_index.core import (
+    Document,
+    MockEmbedding,
+    SimpleDirectoryReader,
+    StorageContext,
+    VectorStoreIndex,
+)
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.schema import MetadataMode
+from llama_index.core.node_parser import get_leaf_nodes
+from llama_index.core.postprocessor import PrevNextNodePostprocessor
+from llama_index.core.retrievers import AutoMergingRetriever, VectorIndexRetriever
+from llama_index.core.schema import MetadataMode, NodeWithScore
 from llama_index.vector_stores.chroma import ChromaVectorStore
 
 from llama_index.node_parser.p3fusion import P3NodeParser
 from p3fusion.source import chunk_source
 
 
-def function(name):
-    return f"def {name}(order):\n" + "".join(f"    order.{name}_step({n})\n" for n in range(20))
+def function(name, steps=20):
+    return f"def {name}(order):\n" + "".join(f"    order.{name}_step({n})\n" for n in range(steps))
 
 
 SOURCE = function("charge") + "\n\n" + function("refund")
@@ -133,3 +145,66 @@ def test_same_file_in_two_named_documents_gives_two_nodes():
     assert ids(id_="shop").isdisjoint(ids(id_="bank"))
     assert ids(id_="shop") == ids(id_="shop")
     assert ids() == ids(id_="pay.py_part_0")
+
+
+def retrieve_merged(nodes, found):
+    """What AutoMergingRetriever makes of a search that finds these nodes."""
+    storage = StorageContext.from_defaults()
+    storage.docstore.add_documents(nodes)
+    index = VectorStoreIndex(
+        get_leaf_nodes(nodes), storage_context=storage, embed_model=MockEmbedding(embed_dim=4)
+    )
+    search = VectorIndexRetriever(
+        index, node_ids=[node.node_id for node in found], similarity_top_k=99
+    )
+    return [hit.node for hit in AutoMergingRetriever(search, storage).retrieve("anything")]
+
+
+@pytest.fixture
+def long_nodes(tree):
+    (tree / "src" / "pay.py").write_text(f"{SOURCE}\n{function('settle', 150)}\n{function('log')}")
+    return parse(tree, include_parents=True)
+
+
+def test_pieces_of_a_function_merge_into_the_whole_function(long_nodes):
+    pieces = [node for node in get_leaf_nodes(long_nodes) if node.metadata["symbol"] == "settle"]
+    assert len(pieces) > 2
+    (whole,) = retrieve_merged(long_nodes, pieces[1:])
+    assert whole.text == function("settle", 150).rstrip()
+    assert {
+        "path": "src/pay.py",
+        "start_line": 46,
+        "end_line": 196,
+    }.items() <= whole.metadata.items()
+    assert retrieve_merged(long_nodes, pieces[:1])[0].text == pieces[0].text
+
+
+def test_window_adds_the_neighbours_of_a_chunk_or_a_parent(long_nodes):
+    docstore = StorageContext.from_defaults().docstore
+    docstore.add_documents(long_nodes)
+    window = PrevNextNodePostprocessor(docstore=docstore, mode="both")
+
+    def around(node):
+        hits = window.postprocess_nodes([NodeWithScore(node=node)])
+        return sorted(hit.metadata["symbol"] for hit in hits)
+
+    assert around(long_nodes[1]) == ["charge", "refund", "settle"]
+    assert around(long_nodes[-1]) == ["log", "refund", "settle"]
+    assert long_nodes[0].next_node == long_nodes[2].prev_node
+
+
+@given(st.lists(st.lists(st.integers(1, 120), min_size=1, max_size=3), min_size=1, max_size=3))
+def test_each_parent_holds_exactly_its_children_and_the_leaves_are_the_chunks(classes):
+    text = "".join(
+        f"class C{n}:\n" + textwrap.indent("".join(function(f"f{s}", s) for s in sizes), "    ")
+        for n, sizes in enumerate(classes)
+    )
+    documents = [Document(text=text, metadata={"path": "a.py"})]
+    nodes = {node.node_id: node for node in P3NodeParser(include_parents=True)(documents)}
+    leaves = get_leaf_nodes(list(nodes.values()))
+    assert [node.node_id for node in leaves] == [node.node_id for node in P3NodeParser()(documents)]
+    for parent in (node for node in nodes.values() if node.child_nodes):
+        children = [nodes[link.node_id] for link in parent.child_nodes]
+        assert len(children) > 1
+        assert "\n".join(child.text for child in children) == parent.text
+        assert {child.parent_node.node_id for child in children} == {parent.node_id}

@@ -4,10 +4,12 @@
 
 With words, only the cases whose name holds one of them. Exits with 1 if a case crashes, passes a
 cap, loses text or makes an oversized chunk. The caps need a system with POSIX resource limits.
+The time is that of the process and its parsing worker together; the memory is the larger one's.
 """
 
 import argparse
 import json
+import logging
 import multiprocessing
 import random
 import resource
@@ -18,13 +20,16 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from p3fusion.source import MAX_CHUNK_SIZE, Rules, Skipped, chunk_source, read_source
+from p3fusion.source.isolation import end_workers
 
 MEMORY_CAP = 1_000_000_000
 CPU_SECONDS_CAP = 20
 SUFFIXES = "c cpp cs ex go hs java js kt lua php py rb rs scala sh swift ts tsx zig".split()  # noqa: SIM905
+SUFFIXES += ["dart", "json", "mm", "proto", "r", "sql", "tf", "toml", "vue", "yml"]
 LIMIT = Rules().max_file_size
 
 
@@ -67,6 +72,11 @@ CASES: dict[str, Callable[[], str]] = {
     "blank-lines-5MB.py": partial(filled, "\n"),
     "headings-5MB.md": partial(filled, "# Title\n\nA line of text.\n\n"),
     "key-headers-5MB.txt": partial(filled, "-----BEGIN PRIVATE KEY-----\n"),
+    "passwords-5MB.yml": partial(filled, "password: hunter2\n"),
+    "names-without-values-5MB.ini": partial(filled, "key="),
+    "indented-500.yml": lambda: "".join(f"{' ' * n}a:\n" for n in range(500)),
+    "scripts-unclosed-1MB.vue": partial(filled, '<script a="', 1_000_000),
+    "structs-unclosed-1MB.h": partial(filled, "\nstruct a {) ", 1_000_000),
     "output-4MB.ipynb": partial(notebook, 4_000_000),
     "nested-200000.ipynb": partial(filled, "[", 200_000),
     "over-the-limit.py": partial(filled, "x = 1\n", LIMIT + 6),
@@ -76,11 +86,15 @@ CASES: dict[str, Callable[[], str]] = {
 def run_capped(root: Path, name: str) -> str:
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
+    crashes = BufferingHandler(capacity=100)
+    logging.getLogger("p3fusion").addHandler(crashes)
     start = time.process_time()
     text = read_source(root, name, Rules())
     chunks = [] if isinstance(text, Skipped) else chunk_source(name, text)
-    seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    end_workers()
+    worker = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.process_time() - start + worker.ru_utime + worker.ru_stime
+    peak = max(worker.ru_maxrss, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
     if any(len(chunk.text) > MAX_CHUNK_SIZE for chunk in chunks):
         raise ValueError("an oversized chunk")
@@ -89,6 +103,8 @@ def run_capped(root: Path, name: str) -> str:
         if "".join(covered.split()) != "".join(text.split()):
             raise ValueError("the chunks differ from the text")
     outcome = f"skipped: {text.reason}" if isinstance(text, Skipped) else f"{len(chunks)} chunks"
+    if crashes.buffer:
+        outcome += ", by lines after the worker crashed"
     return f"{seconds:6.2f} s {megabytes:5.0f} MB  {outcome}"
 
 

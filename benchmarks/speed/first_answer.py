@@ -18,7 +18,8 @@ from pathlib import Path
 from statistics import median
 
 from p3fusion.source import Rules, SourceFile, read_source, walk
-from p3fusion.source.languages import GRAMMARS, language_of
+from p3fusion.source.grammars import GRAMMARS
+from p3fusion.source.languages import language_of
 
 COMMAND = (sys.executable, "-m", "p3fusion_cli")
 QUESTION = "polish the brass telescope value"

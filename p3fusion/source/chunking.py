@@ -1,5 +1,6 @@
 """Cutting a file into the chunks that are embedded and searched."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from operator import attrgetter
 from p3fusion.source.code import cut_code
 from p3fusion.source.definitions import Definition
 from p3fusion.source.grammars import DATA_GRAMMARS, GRAMMARS
+from p3fusion.source.isolation import isolated
 from p3fusion.source.keys import list_keys
 from p3fusion.source.languages import language_of
 from p3fusion.source.lines import Lines, Span, unify_newlines
@@ -19,8 +21,12 @@ from p3fusion.source.outline import Outline
 from p3fusion.source.packing import MAX_CHUNK_SIZE, pack_lines, split_line
 from p3fusion.source.patterns import PATTERNS, list_by_pattern
 
+_logger = logging.getLogger(__name__)
+
 # The rows of a chunk, its symbol, and the names that it defines.
 Cut = tuple[Span, str, tuple[str, ...]]
+# A file, or a cell with its number.
+_Part = tuple[int | None, Cell]
 
 _WORD = re.compile(r"[\w$]+")
 
@@ -61,8 +67,8 @@ def parse_source(path: str, text: str) -> ParsedFile:
     text = unify_newlines(text)
     cells = read_cells(text) if is_notebook(path) else None
     if cells is None:
-        return _parse([(None, Cell(language_of(path, text), text))])
-    return _parse(enumerate(cells, 1))
+        return _parse_safely(path, [(None, Cell(language_of(path, text), text))])
+    return _parse_safely(path, list(enumerate(cells, 1)))
 
 
 def chunk_source(path: str, text: str) -> list[Chunk]:
@@ -72,11 +78,11 @@ def chunk_source(path: str, text: str) -> list[Chunk]:
 
 def definitions_from_chunks(chunks: Iterable[Chunk]) -> list[Definition]:
     """The definitions of a file of which only the chunks, in order, are at hand."""
-    parts = []
+    parts: list[_Part] = []
     for cell, group in groupby(chunks, attrgetter("cell")):
         own = list(group)
         parts.append((cell, Cell(own[0].language, text_of_chunks(own))))
-    return _parse(parts).definitions
+    return _parse_safely("a file", parts).definitions
 
 
 def text_of_chunks(chunks: Iterable[Chunk]) -> str:
@@ -88,15 +94,28 @@ def text_of_chunks(chunks: Iterable[Chunk]) -> str:
     return "".join(pieces)
 
 
-def _parse(parts: Iterable[tuple[int | None, Cell]]) -> ParsedFile:
+def _parse_safely(name: str, parts: list[_Part]) -> ParsedFile:
+    if not any(part.language in GRAMMARS or part.language in DATA_GRAMMARS for _, part in parts):
+        return _parse(parts)
+    if (parsed := isolated(_parse, parts)) is not None:
+        return parsed
+    _logger.warning("The parser crashed on %r, which is cut by lines and has no symbols.", name)
+    return _parse(parts, by_lines=True)
+
+
+def _parse(parts: list[_Part], by_lines: bool = False) -> ParsedFile:
     parsed = ParsedFile([], [])
     for cell, part in parts:
         lines = Lines(part.text)
-        cuts, definitions = _cut(part.language, lines)
+        cuts, definitions = _cut("text" if by_lines else part.language, lines)
         earlier = len(parsed.definitions)
         parsed.chunks.extend(_chunks(cuts, part.language, lines, cell))
         parsed.definitions.extend(
-            replace(each, cell=cell, parent=None if each.parent is None else earlier + each.parent)
+            each
+            if cell is None
+            else replace(
+                each, cell=cell, parent=None if each.parent is None else earlier + each.parent
+            )
             for each in definitions
         )
     return parsed

@@ -63,8 +63,9 @@ _C_PROSE = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?')
 _CPP_CODE = re.compile(
     r"#[ \t]*include <[a-z_]+>|::(?<=\w::)[\w~]|\) const\s{0,9}(?:[{;]|override)"
     r"|&(?<=\w&) \w+[,)]"
-    r"|\n[ \t]*+(?:(?:using )?namespace \w|using \w+ =|enum class |virtual \w|(?:private|protected):"
-    r"|struct (?:\w+ ){0,2}\w+ ?:\s|struct \w+\s{0,9}\{[^{}]{0,2000}\)\s{0,9}\{)"
+    r"|\n[ \t]*+(?:(?:using )?namespace \w|using \w+ =|enum class |virtual \w"
+    r"|(?:private|protected):|struct (?:\w+ ){0,2}\w+ ?:\s"
+    r"|struct \w+\s{0,9}\{[^{}]{0,2000}\)\s{0,9}\{)"
 )
 # MATLAB and Mathematica use `.m` too.
 _OBJC_MARKS = {

@@ -16,7 +16,7 @@ from p3fusion.fusion import consensus
 from p3fusion.fusion.calibration import Calibration, fit, member_alone
 from p3fusion.fusion.metrics import score_ranking
 from p3fusion.fusion.vectors import Members, Vectors, unit_rows
-from p3fusion.source.languages import GRAMMARS
+from p3fusion.source.grammars import GRAMMARS
 from p3fusion.training.doc_pairs import DocPair, is_reserved, mine_pairs
 
 # With fewer, held-out scores cannot tell one weight from another.

@@ -6,7 +6,8 @@ import zlib
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
-from p3fusion.source.languages import GRAMMARS
+from p3fusion.source.grammars import GRAMMARS
+from p3fusion.source.isolation import isolated
 from p3fusion.source.lines import Lines, unify_newlines
 from p3fusion.source.outline import Declaration, Outline
 from p3fusion.source.parsing import rows_of
@@ -50,6 +51,10 @@ def mine_pairs(language: str, text: str) -> list[DocPair]:
     """A pair for each documented function in a file or a chunk; none in an unparsed language."""
     if language not in GRAMMARS:
         return []
+    return isolated(_mine_in_place, language, text) or []
+
+
+def _mine_in_place(language: str, text: str) -> list[DocPair]:
     text = textwrap.dedent(unify_newlines(text))
     before, after = GRAMMARS[language].surround
     pairs = _mine(language, text)

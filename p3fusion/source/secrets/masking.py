@@ -3,10 +3,6 @@
 import re
 
 from p3fusion.source.notebooks import is_notebook, rewrite_cells
-from p3fusion.source.secrets.keys import private_keys
-from p3fusion.source.secrets.passwords import passwords
-from p3fusion.source.secrets.tokens import tokens
-from p3fusion.source.secrets.values import Place
 
 # The same for every value, so that it does not tell a length.
 MASK = "[REDACTED]"
@@ -27,11 +23,16 @@ def mask_secrets(path: str, text: str) -> str:
     return text
 
 
-def secret_places(path: str, text: str) -> list[Place]:
+def secret_places(path: str, text: str) -> list[tuple[int, int]]:
     """Where the values are, in order and apart. One that spans lines has a place on each."""
+    # Compiling their patterns would slow every query, and few queries read a file.
+    from p3fusion.source.secrets.keys import private_keys
+    from p3fusion.source.secrets.passwords import passwords
+    from p3fusion.source.secrets.tokens import tokens
+
     found = {*private_keys(text), *tokens(text), *passwords(path, text)}
     lines = (line for place in found for line in _LINE_CONTENT.finditer(text, *place))
-    places: list[Place] = []
+    places: list[tuple[int, int]] = []
     for start, end in sorted(line.span() for line in lines if MASK[1:-1] not in line[0]):
         if places and start <= places[-1][1]:
             places[-1] = places[-1][0], max(places[-1][1], end)

@@ -12,10 +12,11 @@ from typing import Annotated, Any, Self
 from llama_index.core.bridge.pydantic import Field, PlainSerializer
 from llama_index.core.node_parser import NodeParser
 from llama_index.core.node_parser.node_utils import default_id_func
-from llama_index.core.schema import BaseNode, MetadataMode, NodeRelationship, TextNode
+from llama_index.core.schema import BaseNode, Document, MetadataMode, NodeRelationship, TextNode
 from llama_index.core.utils import get_tqdm_iterable
 
-from p3fusion.source import Chunk, chunk_source, has_secret_name, mask_secrets
+from llama_index.node_parser.p3fusion.hierarchy import Whole, adopt, link_neighbours, wholes
+from p3fusion.source import Chunk, ParsedFile, has_secret_name, mask_secrets, parse_source
 
 _logger = logging.getLogger(__name__)
 
@@ -49,6 +50,10 @@ class P3NodeParser(NodeParser):
     skip_secrets: bool = Field(
         default=True, description="Leave out credential files, and mask the secrets in others."
     )
+    include_parents: bool = Field(
+        default=False,
+        description="Also give a node for each definition that was cut, as its pieces' parent.",
+    )
 
     @classmethod
     def class_name(cls) -> str:
@@ -72,26 +77,65 @@ class P3NodeParser(NodeParser):
                 continue
             if self.skip_secrets:
                 text = mask_secrets(path, text)
-            source, owner = document.as_related_node_info(), _owner(document, path)
-            for number, chunk in enumerate(chunk_source(path, text)):
-                node = _node_of(chunk, path, document)
-                node.relationships[NodeRelationship.SOURCE] = source
-                if self.id_func is default_id_func:
-                    identity = (*owner, chunk.text)
-                    repeats[identity] += 1
-                    # Some stores accept only UUIDs as ids.
-                    name = ascii((*identity, repeats[identity]))
-                    node.id_ = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
-                else:
-                    node.id_ = self.id_func(number, document)
-                parsed.append(node)
+            parsed += self._nodes_of(document, path, parse_source(path, text), repeats)
         return parsed
+
+    def _nodes_of(
+        self, document: BaseNode, path: str, file: ParsedFile, repeats: Counter[tuple[str, ...]]
+    ) -> list[BaseNode]:
+        """A node for each chunk, and then one for each parent."""
+        source, owner = document.as_related_node_info(), _owner(document, path)
+        nodes: list[BaseNode] = []
+
+        def add(chunk: Chunk) -> BaseNode:
+            node = _node_of(chunk, path, document)
+            node.relationships[NodeRelationship.SOURCE] = source
+            if self.id_func is default_id_func:
+                identity = (*owner, chunk.text)
+                repeats[identity] += 1
+                # Some stores accept only UUIDs as ids.
+                name = ascii((*identity, repeats[identity]))
+                node.id_ = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+            else:
+                node.id_ = self.id_func(len(nodes), document)
+            nodes.append(node)
+            return node
+
+        def add_parent(whole: Whole) -> BaseNode:
+            parent, children, at = add(whole.as_chunk(file.chunks)), [], whole.start
+            for inner in whole.inner:
+                children += [*nodes[at : inner.start], add_parent(inner)]
+                at = inner.stop
+            adopt(parent, children + nodes[at : whole.stop])
+            return parent
+
+        for chunk in file.chunks:
+            add(chunk)
+        for whole in wholes(file) if self.include_parents else ():
+            add_parent(whole)
+        return nodes
+
+    def _postprocess_parsed_nodes(
+        self, nodes: list[BaseNode], parent_doc_map: dict[str, Document]
+    ) -> list[BaseNode]:
+        """Parents go apart, since the base class takes its list for a row of neighbours."""
+        chunks = [node for node in nodes if not node.child_nodes]
+        super()._postprocess_parsed_nodes(chunks, parent_doc_map)
+        for parent in (node for node in nodes if node.child_nodes):
+            super()._postprocess_parsed_nodes([parent], parent_doc_map)
+        link_neighbours(nodes)
+        return nodes
 
     def _path_of(self, document: BaseNode) -> str:
         names = (document.metadata.get(key) for key in ("file_path", "path", "file_name"))
         if (name := next(filter(None, names), None)) is None:
             return ""
         path, root = Path(name), Path(os.path.realpath(self.root or Path.cwd()))
+        # As P3Reader gives it, a path already starts at the root.
+        if not (path.is_absolute() or "file_path" in document.metadata) and os.path.lexists(
+            root / path
+        ):
+            return path.as_posix()
         located = Path(os.path.realpath(path.parent), path.name)
         return (located.relative_to(root) if located.is_relative_to(root) else path).as_posix()
 
