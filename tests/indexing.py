@@ -23,10 +23,20 @@ FILES = {
 
 
 def write(root, files):
+    """A file whose text is None is deleted."""
     for path, text in files.items():
+        if text is None:
+            (root / path).unlink()
+            continue
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(text if isinstance(text, bytes) else text.encode())
     return root
+
+
+def holders(folder, text):
+    """The names of the files that have `text` anywhere in their bytes."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [file.name for file in files if text.encode() in file.read_bytes()]
 
 
 def many(count, word="item", folder="gen"):

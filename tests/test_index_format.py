@@ -19,7 +19,7 @@ PINNED = {
 }
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, FORMAT_VERSION))
 def tree(request, tmp_path):
     shutil.unpack_archive(
         Path(__file__).parent / "formats" / f"index-{request.param}.zip", tmp_path
@@ -57,8 +57,8 @@ def test_index_of_an_earlier_release_is_screened_again(tree, monkeypatch):
     (tree / "deploy.py").write_text(f'TOKEN = "{token}"\n')
     with open_index(tree) as index:
         with monkeypatch.context() as earlier:
-            earlier.setattr("p3fusion.index.ingesting.ingest._READER", None)
             earlier.setattr("p3fusion.source.reading.mask_secrets", lambda _, text: text)
+            earlier.setattr("p3fusion.index.ingesting.ingest._CHUNKER_VERSION", 0)
             index.ingest()
         assert index.search("TOKEN")[0].path == "deploy.py"
         report = index.ingest()

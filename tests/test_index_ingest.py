@@ -9,6 +9,7 @@ from indexing import (
     FILES,
     assert_equals_fresh,
     contents,
+    holders,
     many,
     paths,
     plain_chroma,
@@ -354,20 +355,37 @@ def test_chroma_folder_that_an_ingest_makes_ignores_itself(tree):
         ({".gitignore": "local.yml\n"}, {}),
         ({}, {"exclude": ["local.yml"]}),
         ({}, {"exclude": ["local.yml"], "keyword_only": True}),
-        ({"local.yml": "AKIA" + "QZTKWLMBXRCVHNSJ"}, {}),
-        ({"local.yml": "password: none\n"}, {"rebuild": True}),
+        ({"local.yml": "mascot: none\n"}, {}),
+        ({"local.yml": "mascot: none\n"}, {"rebuild": True}),
+        ({"local.yml": None}, {}),
+        ({"local.yml": None, ".env": "mascot: zebraquokka\n"}, {}),
     ],
 )
-def test_withdrawn_text_leaves_no_trace_on_disk(index, tree, edits, options):
-    def holders():
-        files = (path for path in (tree / ".p3fusion").rglob("*") if path.is_file())
-        return [file.name for file in files if b"zebraquokka" in file.read_bytes()]
-
-    write(tree, many(120) | {"local.yml": "password: zebraquokka\n"})
+@pytest.mark.parametrize("others", [0, 120])
+def test_removed_text_leaves_no_trace_on_disk(index, tree, edits, options, others):
+    write(tree, many(others) | {"local.yml": "mascot: zebraquokka\n"})
     index.ingest()
-    assert "chroma.sqlite3" in holders()
+    assert "chroma.sqlite3" in holders(tree / ".p3fusion", "zebraquokka")
     write(tree, edits)
     assert index.ingest(**options).embedded <= len(edits)
-    assert holders() == []
+    assert holders(tree / ".p3fusion", "zebraquokka") == []
+    index.close()
     assert index.status(check=True).problems == []
-    assert index.search("retry", mode="dense", path="gen")
+    assert index.search("retry", mode="dense")
+
+
+def test_large_index_erases_an_edit_later_but_a_hidden_file_at_once(index, tree, monkeypatch):
+    monkeypatch.setattr("p3fusion.index.storage.sync.FEW_CHUNKS", 0)
+    for word in ("first", "zebraquokka", "third"):
+        write(tree, {"local.yml": f"mascot: {word}\n"})
+        index.ingest()
+    assert holders(tree / ".p3fusion", "zebraquokka")
+    index.ingest(exclude=["web/"])
+    assert holders(tree / ".p3fusion", "zebraquokka") == []
+
+
+def test_edit_keeps_the_collection(index, tree):
+    graphs = list(tree.glob(".p3fusion/chroma/*/header.bin"))
+    write(tree, {"src/retry.py": "x = 1\n"})
+    index.ingest()
+    assert list(tree.glob(".p3fusion/chroma/*/header.bin")) == graphs != []

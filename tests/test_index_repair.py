@@ -19,10 +19,7 @@ from indexing import (
 )
 
 from p3fusion import P3Embedder, P3Error
-from p3fusion.index.storage.replica import Replica
 from p3fusion_chroma import open_index
-from p3fusion_chroma.files import Files
-from p3fusion_chroma.seal import Seal
 
 
 def scramble(file, keep=0):
@@ -83,7 +80,7 @@ def original(tmp_path_factory, tiny_models):
     with open_index(root, models=tiny_models) as index:
         index.ingest(exclude=["nothing/"])
         answer = answers(index)
-    with plain_chroma(root) as collection:
+    with plain_chroma(shutil.copytree(root, root.with_name("opened"))) as collection:
         return root, answer, contents(collection)
 
 
@@ -114,30 +111,30 @@ def test_search_is_restored_without_running_a_model(original, large, damage, mon
         assert_same_records(contents(collection), records)
 
 
-@pytest.mark.parametrize("batches_written", [0, 1])
-def test_reader_that_comes_in_the_middle_of_a_repair_finds_everything(
-    large, batches_written, monkeypatch
-):
-    def stop_early(replica, *_):
-        for _ in range(batches_written):
-            replica._write(replica._push)
-        raise CancelledError
+@pytest.mark.parametrize("damage", ["chroma deleted", "graph scrambled"])
+def test_reader_that_comes_in_the_middle_of_a_repair_finds_everything(large, damage):
+    found = []
 
-    DAMAGE["chroma deleted"](large / ".p3fusion")
-    with monkeypatch.context() as patch, open_index(large) as first:
-        patch.setattr(Replica, "flush", stop_early)
-        with pytest.raises(CancelledError):
-            first.search("retry", mode="dense")
-    with open_index(large) as second:
-        assert len(second.search("retry", 1000, mode="dense")) == 564
+    def search_and_stop(progress):
+        if progress.stage == "storing":
+            with open_index(large) as reader:
+                found.append(len(reader.search("retry", 1000, mode="dense")))
+            raise CancelledError
 
-
-def test_graph_whose_first_flush_was_cut_short_is_filled_again(original, large, caplog):
-    seal = large / ".p3fusion" / "code.seal"
-    Seal(Files(), busy=True).write(seal)
+    DAMAGE[damage](large / ".p3fusion")
     with open_index(large) as index:
-        assert answers(index) == original[1]
-    assert "cut short" in caplog.text
+        with pytest.raises(CancelledError):
+            index.ingest(observer=search_and_stop)
+        assert found == [len(index.search("retry", 1000, mode="dense"))] == [564]
+
+
+@pytest.mark.parametrize("seal", ["{}", "[]", "null", '{"graph": 7, "segment": ["/"]}', '{"a": 1}'])
+def test_collection_whose_seal_is_nonsense_is_filled_again(tree, seal, caplog):
+    write(tree, {".p3fusion/code.seal": seal})
+    with open_index(tree) as index:
+        assert len(index.search("retry", mode="dense")) == 4
+        assert index.ingest().embedded == 0
+    assert "in doubt" in caplog.text
 
 
 @pytest.mark.parametrize("damage", ["chroma deleted", "collection dropped", "records deleted"])
@@ -227,24 +224,25 @@ def test_collection_of_another_program_is_never_altered(tmp_path, tiny_models):
         assert theirs.query([[1.0, 2.0]])["documents"] == [["theirs"]]
     scramble(db / "chroma.sqlite3")
     with pytest.raises(P3Error, match="other programs"):
-        open_index(tree, db=db, collection="ours").search("retry")
+        open_index(tree, db=db, collection="ours").ingest()
+    assert len(open_index(tree, db=db, collection="ours").search("retry", mode="dense")) == 4
     assert (db / "chroma.sqlite3").exists()
 
 
 def test_newer_format_is_refused_in_either_store(tree):
     catalog = tree / ".p3fusion/code.catalog.sqlite"
     with closing(sqlite3.connect(catalog)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = catalog.read_bytes()
-    with pytest.raises(P3Error, match="format version 2"):
+    with pytest.raises(P3Error, match="format version 3"):
         open_index(tree).ingest(rebuild=True)
     assert catalog.read_bytes() == before
 
     catalog.unlink()
     with plain_chroma(tree) as collection:
-        stamp = collection.metadata["p3fusion_index"].replace('"format": 1', '"format": 2', 1)
+        stamp = collection.metadata["p3fusion_index"].replace('"format": 2', '"format": 3', 1)
         collection.modify(metadata={"p3fusion_index": stamp})
-    with pytest.raises(P3Error, match="format version 2"):
+    with pytest.raises(P3Error, match="format version 3"):
         open_index(tree).ingest()
 
 

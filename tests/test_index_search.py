@@ -1,14 +1,15 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from indexing import FILES, many, paths, write
 
 from p3fusion import P3Error
+from p3fusion.index import EmptyFilter, dense
 from p3fusion.index.scope import Scope
-from p3fusion.index.searching import dense
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion_chroma import open_index
 
@@ -54,7 +55,29 @@ def test_paths_and_languages_combine(index, mode):
 
     assert found(path="app/[id]") == found(path="*.ts") == {"app/[id]/p.ts"}
     assert found(path=["src2", "app"], language="Python") == {"src2/a.py"}
-    assert found(path="nowhere") == found(language="cobol") == set()
+    assert found(path="{app,src2}/**/*.{py,ts}") == {"app/[id]/p.ts", "src2/a.py"}
+    assert found(path=Path("src2")) == found(path=[Path("src2/a.py")]) == {"src2/a.py"}
+
+
+@pytest.mark.parametrize(
+    ("scope", "cause"),
+    [
+        ({"path": "nowhere"}, "matches nowhere"),
+        ({"path": "retry.py"}, "as in src/retry.py"),
+        ({"language": "cobol"}, r"none is in cobol.\nThere is markdown"),
+        ({"path": "web", "language": "python"}, r"matches web \(python\)"),
+    ],
+)
+def test_filter_that_selects_no_file_is_said_so(index, scope, cause):
+    with pytest.raises(EmptyFilter, match=cause):
+        index.search("retry", **scope)
+    with pytest.raises(EmptyFilter, match=cause):
+        index.similar("src/retry.py", 1, **scope)
+
+
+def test_braces_that_spell_out_too_much_are_refused():
+    with pytest.raises(P3Error, match="alternatives"):
+        Scope.of("{a,b}" * 40, None)
 
 
 @pytest.mark.parametrize(
@@ -88,8 +111,8 @@ def test_filter_that_matches_more_files_than_one_statement_takes(index, monkeypa
     monkeypatch.setattr(dense, "_NARROW_SHARE", 0)
     monkeypatch.setattr(dense, "_MOST_SIFTED", 0)
     expected = index.search("retry", mode="dense", path="src")
-    crowd = [f"src/{n}.py" for n in range(40_000)] + ["src/retry.py", "src/config.py"]
-    monkeypatch.setattr(Catalog, "paths", lambda *_: crowd)
+    crowd, real = {f"src/{n}.py": [] for n in range(40_000)}, Catalog.ids_by_file
+    monkeypatch.setattr(Catalog, "ids_by_file", lambda *given: crowd | real(*given))
     assert index.search("retry", mode="dense", path="src") == expected
 
 
@@ -102,6 +125,7 @@ def test_filter_that_matches_more_files_than_one_statement_takes(index, monkeypa
 def test_dense_search_equals_exact_search_in_any_scope(index, text, limit, path, language):
     scope = Scope.of(path, language)
     inside = [scope.holds(entry.path, entry.chunk.language) for entry in index.chunks()]
+    assume(any(inside))
     vectors = index.embedder.fuse(*index.member_vectors())[inside]
     exact = np.sort(vectors @ index.embedder.embed_queries([text])[0])[::-1][:limit]
     hits = index.search(text, limit, mode="dense", path=path, language=language)

@@ -95,8 +95,7 @@ def test_ingest_continues_after_the_server_stopped_in_its_middle(writer, server,
     write(tree, many(1200))
     with pytest.raises(P3Error, match=f"cannot use the Chroma server at {server.url}"):
         writer.ingest(observer=stop_server)
-    with pytest.raises(P3Error, match="cannot use the Chroma server"):
-        writer.search("retry")
+    assert "src/retry.py" in paths(writer.search("retry", 100, mode="dense"))
     server.start()
     assert writer.ingest().embedded < 1200
     assert_equals_fresh(writer, tmp_path / "fresh")
@@ -154,7 +153,7 @@ def test_tls_is_verified_and_the_token_is_neither_stored_nor_shown(
     with pytest.raises(P3Error, match="CERTIFICATE_VERIFY_FAILED"):
         machine("writer", gateway).search("retry")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-    with pytest.raises(P3Error, match=r"401 refused Bearer \*\*\*"):
+    with pytest.raises(P3Error, match=r"HTTP 401 refused Bearer \*\*\*"):
         machine("writer", gateway).search("retry")
     monkeypatch.setenv("P3FUSION_TOKEN", TOKEN)
     index = machine("writer", gateway, models=tiny_models)

@@ -50,7 +50,7 @@ def finish(root: Path, settings: Settings) -> tuple[Snapshot, bool]:
     warnings = BufferingHandler(100)
     logging.getLogger("p3fusion").addHandler(warnings)
     ingest(root, settings)
-    return snapshot(root), any("cut short" in record.getMessage() for record in warnings.buffer)
+    return snapshot(root), any("in doubt" in record.getMessage() for record in warnings.buffer)
 
 
 def run(root: Path, settings: Settings, kind: str, wait: float | None) -> tuple[float, bool]:

@@ -24,7 +24,7 @@ from benchmarks.faults.ordeal import (
 )
 from p3fusion import Settings
 from p3fusion.index import CodeIndex
-from p3fusion.index.entry import entries_of
+from p3fusion.source import chunk_source
 from p3fusion_chroma import open_index
 
 STEADY_FILES = 50
@@ -33,10 +33,10 @@ FILES_PER_WRITER = 8
 
 def misses(index: CodeIndex, root: Path, name: str, pick: random.Random) -> int:
     """Look for one of a file's chunks by meaning and by keyword."""
-    entry = pick.choice(entries_of(f"{name}.md", (root / f"{name}.md").read_text()))
-    text = entry.chunk.embedded_text
+    chunk = pick.choice(chunk_source(f"{name}.md", (root / f"{name}.md").read_text()))
+    text = chunk.embedded_text
     results = [index.search(text, mode="dense"), index.search(text, mode="hybrid")]
-    return sum(all(hit.text != entry.chunk.text for hit in hits) for hits in results)
+    return sum(all(hit.text != chunk.text for hit in hits) for hits in results)
 
 
 def writer(root: Path, seed: int, seconds: float) -> tuple[list[float], int]:

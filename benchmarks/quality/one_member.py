@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.quality.judged import Search
 from p3fusion.fusion.vectors import Vectors, unit_rows
 from p3fusion.index import CodeIndex, Hit, Mode
+from p3fusion.index.dense import DenseSearch
 from p3fusion.index.scope import Scope
-from p3fusion.index.searching.dense import DenseSearch
 
 
 def searches_by_member(index: CodeIndex) -> Iterator[tuple[str, Search]]:

@@ -74,7 +74,11 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
         """Find code by what it does or by name. Gives path:lines, symbol and code, best first."""
         with caught_up() as (folder, notes):
             hits = live.index.search(
-                query, limit, mode=live.possible(mode), path=folder.scope(path), language=language
+                query,
+                limit,
+                mode=live.available_mode(mode),
+                path=folder.scope(path),
+                language=language,
             )
             return mcp_text.of_hits(hits, folder, notes)
 
@@ -94,7 +98,7 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
                 line,
                 limit,
                 cell=cell,
-                mode=live.possible("hybrid"),
+                mode=live.available_mode("hybrid"),
                 path=folder.scope(path),
                 language=language,
             )

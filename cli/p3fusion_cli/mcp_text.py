@@ -39,6 +39,8 @@ def of_status(status: Status, folder: Folder, notes: Sequence[str]) -> str:
         f"Changed since indexed: {_listed(stale)}",
         f"Skipped: {_listed(skipped)}",
     ]
+    if guessed := folder.from_index(f"{path} ({page})" for path, page in status.code_pages.items()):
+        lines.append(f"Not UTF-8, and read in a guessed code page: {_listed(guessed)}")
     return "\n".join([*(clipped(line) for line in lines), *map(note, [*status.problems, *notes])])
 
 

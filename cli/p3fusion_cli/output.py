@@ -31,10 +31,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     """Text is written as it is to a UTF-8 stream, and with JSON's escapes to any other."""
     is_utf8 = codecs.lookup(sys.stdout.encoding or "ascii").name == "utf-8"
-    text = json.dumps(value, indent=2, ensure_ascii=not is_utf8)
+    text = json.dumps(value, indent=indent, ensure_ascii=not is_utf8)
     click.echo(_UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
 

@@ -2,7 +2,7 @@
 
 from p3fusion.index.code_index import CodeIndex
 from p3fusion.index.entry import Entry
-from p3fusion.index.errors import NoIndex
+from p3fusion.index.errors import EmptyFilter, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Progress
 from p3fusion.index.query import Hit, Mode, Query
@@ -12,6 +12,7 @@ from p3fusion.index.storage.catalog import Coverage
 __all__ = [
     "CodeIndex",
     "Coverage",
+    "EmptyFilter",
     "Entry",
     "Hit",
     "IngestReport",

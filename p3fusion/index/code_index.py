@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,47 +17,50 @@ from p3fusion.embedding.options import ModelOptions
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
+from p3fusion.index.dense import DenseIndex, DenseSearch
 from p3fusion.index.entry import Entry
-from p3fusion.index.errors import NoIndex
+from p3fusion.index.errors import EmptyFilter, NoIndex
 from p3fusion.index.ingesting import calibration
-from p3fusion.index.ingesting.ingest import Ingest, IngestReport, Options
+from p3fusion.index.ingesting.ingest import Ingest, IngestReport
 from p3fusion.index.ingesting.ownership import explain_subfolder, refuse_anchored, tree_to_ingest
-from p3fusion.index.ingesting.scanning import Scan
+from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, unobserved
-from p3fusion.index.query import Hit, Mode, Query
-from p3fusion.index.scope import Scope
-from p3fusion.index.searching.answering import Answerer
-from p3fusion.index.searching.example import example_at
-from p3fusion.index.searching.search import search
-from p3fusion.index.searching.similar import similar
+from p3fusion.index.query import Hit, Mode, Query, Steering
+from p3fusion.index.scope import Paths, Scope
+from p3fusion.index.search import search
+from p3fusion.index.similar import example_at, similar
 from p3fusion.index.status import Status, stale_files, status_of
 from p3fusion.index.storage.catalog import Catalog, Coverage
-from p3fusion.index.storage.home import Home
-from p3fusion.index.storage.keeper import Keeper
+from p3fusion.index.storage.connections import CatalogConnections
+from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.source import Rules, Skipped, SourceFile
+from p3fusion.index.tree import Tree, find_tree
+from p3fusion.source import Definition, Skipped, SourceFile
 from p3fusion.training.doc_pairs import DocPair
 
 if TYPE_CHECKING:
-    from p3fusion.diagnostics.steering import Steering
     from p3fusion.training.calibrating import CalibrationOutcome
+
+log = logging.getLogger(__name__)
+
+Ranking = Callable[[Query, Catalog, DenseSearch], list[Hit]]
 
 
 class CodeIndex:
     """Hybrid search over one tree. Any number of threads and processes may share an index.
 
-    Making one touches nothing. `tree` is what a first ingest reads if it is given no path.
+    Making one touches nothing. `folder` is what a first ingest reads if it is given no path, and
+    where the tree is looked for if it has moved.
     """
 
-    def __init__(
-        self, home: Home, store: VectorStore, choice: ModelOptions, tree: Path | None
-    ) -> None:
-        self._home = home
+    def __init__(self, store: VectorStore, options: ModelOptions, folder: Path | None) -> None:
         self._store = store
-        self._keeper = Keeper(home, store)
-        self._choice = choice
-        self._default_tree = tree
-        self._answerer = Answerer(self._keeper, store, choice)
+        self._folder = folder
+        self._sharing = Sharing(store)
+        self._connections = CatalogConnections(store)
+        self._read = self._connections.read
+        self._models = IndexModels(options, store.directory.address)
+        self._dense = DenseIndex(store, self._connections)
 
     def ingest(
         self,
@@ -64,7 +69,9 @@ class CodeIndex:
         include: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
         max_file_size: int | None = None,
-        keyword_only: bool = False,
+        keyword_only: bool | None = False,
+        embed: bool = True,
+        create: bool = True,
         rebuild: bool = False,
         take_over: bool = False,
         ray: str | None = None,
@@ -73,33 +80,35 @@ class CodeIndex:
         """Bring the index up to date with the tree at `path`, by default its own.
 
         A rule that is not given stays as it was, and `exclude` adds to the earlier patterns; an
-        empty list or pattern clears them. `rebuild` reads every file again and fills a new
-        collection, with another pair if one was named. `take_over` accepts another tree or
-        machine. `ray` is the address of a cluster to embed on.
+        empty list or pattern clears them. `keyword_only` is remembered, and None keeps it;
+        `embed=False` only leaves the embedding to a later run. Without `create`, the index must
+        exist. `rebuild` reads every file again and fills a new collection, with another pair if
+        one was named. `take_over` accepts another tree or machine. `ray` is a cluster's address.
         """
         if path is not None and not Path(path).is_dir():
             problem = "is not a folder" if Path(path).exists() else "does not exist"
             raise P3Error(f"{path} {problem}. Name the folder to ingest.")
-        if keyword_only and self.on_server:
-            raise P3Error("a server holds only embedded chunks. Leave out --keyword-only or --db.")
+        if keyword_only:
+            self._sharing.refuse_keyword_only()
 
         def run(catalog: Catalog) -> IngestReport:
-            blank = catalog.is_blank()
-            folder = path or (None if blank else self._keeper.tree(catalog)) or self._default_tree
-            if folder is None:
+            own = None if catalog.is_blank() else self._tree(catalog)
+            if (named := path or (own.root if own else self._folder)) is None:
                 raise P3Error("name the folder to ingest.")
-            home, store, folder = self._home, self._store, Path(folder).resolve()
-            root = tree_to_ingest(folder, home, catalog, store, take_over=take_over)
-            old = Rules() if blank else catalog.manifest.rules
-            if folder != root:
-                refuse_anchored([*several(include), *several(exclude)], folder, root)
-            rules = old.updated(include, exclude, max_file_size)
-            options = Options(keyword_only, rebuild, ray)
-            report = Ingest(home, catalog, store, self._choice, options, observer).run(root, rules)
-            explain_subfolder(folder, root, catalog)
+            folder = Path(named).resolve()
+            tree = tree_to_ingest(folder, catalog, self._store, take_over=take_over)
+            if folder != tree.root:
+                refuse_anchored([*several(include), *several(exclude)], folder, tree.root)
+            only = bool(own and catalog.is_keyword_only()) if keyword_only is None else keyword_only
+            options = only, embed and not only, rebuild, ray
+            report = Ingest(catalog, self._store, self._models, observer, *options).run(
+                replace(tree, rules=tree.rules.updated(include, exclude, max_file_size))
+            )
+            if folder != tree.root:
+                explain_subfolder(folder, tree.root, catalog)
             return report
 
-        return self._keeper.write(run)
+        return self._connections.write(run, create=create)
 
     def search(
         self,
@@ -107,127 +116,115 @@ class CodeIndex:
         limit: int = 10,
         *,
         mode: Mode = "hybrid",
-        path: str | Iterable[str] | None = None,
+        path: Paths = None,
         language: str | Iterable[str] | None = None,
         explain: bool = False,
         steering: Steering | None = None,
     ) -> list[Hit]:
         """The best chunks for `text`. `path` takes files, folders and globs within the tree."""
         query = Query(text, limit, mode, Scope.of(path, language), explain, steering)
-        return self._keeper.read(lambda catalog: self._answerer.answer(query, catalog, search))
+        return self._read(lambda catalog: self._answer(query, catalog, search))
 
     def similar(
         self,
-        file: str,
+        file: str | os.PathLike[str],
         line: int,
         limit: int = 10,
         *,
         cell: int | None = None,
         mode: Mode = "hybrid",
-        path: str | Iterable[str] | None = None,
+        path: Paths = None,
         language: str | Iterable[str] | None = None,
     ) -> list[Hit]:
         """The code most like the definition at a line of `file`, a path within the tree."""
 
         def find(catalog: Catalog) -> list[Hit]:
-            example = example_at(catalog, self._keeper.tree(catalog), file, line, cell)
+            example = example_at(catalog, self._tree(catalog), os.fspath(file), line, cell)
             query = Query(example.text, limit, mode, Scope.of(path, language))
-            return self._answerer.answer(query, catalog, partial(similar, example=example))
+            return self._answer(query, catalog, partial(similar, example=example))
 
-        return self._keeper.read(find)
+        return self._read(find)
 
     def status(self, *, check: bool = False) -> Status:
         """With `check`, every record in the store is compared with the catalogue."""
-        return self._keeper.read(
-            lambda catalog: status_of(
-                self._home, catalog, self._store, self._keeper.tree(catalog), check=check
-            )
-        )
+        return self._read(lambda it: status_of(it, self._store, self._tree(it), check=check))
 
     def calibrate(self, observer: Observer = unobserved) -> CalibrationOutcome:
         """Fit a calibration to this code, and switch to it if it is better."""
 
         def run(catalog: Catalog) -> CalibrationOutcome:
-            if self._keeper.follows(catalog):
-                raise P3Error(f"only the machine that writes to {self._store.address} calibrates.")
-            embedder = self._answerer.embedder(catalog)
+            if self._sharing.follows(catalog):
+                raise P3Error("only the machine that writes to a server calibrates its index.")
+            embedder = self._models.embedder(catalog)
             return calibration.recalibrate(catalog, self._store, embedder, observer)
 
-        self.coverage()  # raises `NoIndex`, where writing would start one
-        return self._keeper.write(run)
+        return self._connections.write(run)
 
     def exists(self) -> bool:
-        try:
-            return self._keeper.read(lambda _: True)
-        except NoIndex:
-            return False
+        with suppress(NoIndex):
+            return self._read(lambda _: True)
+        return False
 
     def coverage(self) -> Coverage:
         """How far a running or interrupted ingest has come."""
-        return self._keeper.read(Catalog.coverage)
+        return self._read(Catalog.coverage)
 
     def is_stale(self) -> bool:
         """Whether an ingest would change any chunk. False if another machine has the tree."""
+        return self._read(lambda catalog: any(stale_files(catalog, self._tree(catalog))))
 
-        def look(catalog: Catalog) -> bool:
-            return any(stale_files(catalog, self._store, self._keeper.tree(catalog)))
-
-        return self._keeper.read(look)
+    def is_keyword_only(self) -> bool:
+        """Whether the user's last ingest asked for keywords alone."""
+        return self._read(Catalog.is_keyword_only)
 
     def listing(self) -> frozenset[SourceFile | Skipped]:
         """What an ingest would walk now. Any edit makes it differ."""
-
-        def walk(catalog: Catalog) -> frozenset[SourceFile | Skipped]:
-            tree, rules = self._keeper.tree(catalog), catalog.manifest.rules
-            return frozenset(Scan(tree, rules, {}, self._store.folder).touched if tree else ())
-
-        return self._keeper.read(walk)
-
-    @property
-    def on_server(self) -> bool:
-        return self._store.folder is None
+        tree = self._read(self._tree)
+        return frozenset(tree.walk() if tree else ())
 
     @property
     def root(self) -> Path | None:
         """The tree that paths are relative to; None if another machine has it."""
-        return self._keeper.read(self._keeper.tree)
+        tree = self._read(self._tree)
+        return tree.root if tree else None
 
     @property
     def embedder(self) -> P3Embedder:
         """The embedder whose vectors the index holds."""
-        return self._keeper.read(self._answerer.embedder)
+        return self._read(self._models.embedder)
 
     def chosen_settings(self) -> Settings:
         """The settings that were asked for, even if they are not the index's or there is none."""
-        with suppress(NoIndex):
-            return Settings.chosen(self._choice, self._keeper.read(Catalog.recovered_settings))
-        return Settings.chosen(self._choice)
+        stored = self._read(Catalog.recovered_settings) if self.exists() else None
+        return Settings.chosen(self._models.options, stored)
 
     def chunks(self, limit: int | None = None) -> list[Entry]:
         """Every chunk in the tree's order, or `limit` of them spread evenly."""
 
         def read(catalog: Catalog) -> list[Entry]:
-            ids = catalog.sample(limit)
-            entries = catalog.entries(ids)
+            entries = catalog.entries(ids := catalog.sample(limit))
             return [entries[id_] for id_ in ids if id_ in entries]
 
-        return self._keeper.read(read)
+        return self._read(read)
+
+    def definitions(self, path: str) -> list[Definition]:
+        """Those of a file, as it was ingested."""
+        return self._read(lambda catalog: catalog.definitions_at(path))
 
     def member_vectors(self, limit: int | None = None) -> Members:
         """Each member's vectors for `chunks(limit)`. Models run only for those not stored."""
-        return self._keeper.read(
-            lambda catalog: calibration.member_vectors(
-                catalog, self._answerer.embedder(catalog), limit
-            )
-        )
+        embedder = self._models.embedder
+        return self._read(lambda it: calibration.member_vectors(it, embedder(it), limit))
 
     def doc_pairs(self, limit: int | None = None) -> list[DocPair]:
         """A repeatable sample of (doc comment, function without it) pairs."""
-        return self._keeper.read(lambda catalog: calibration.doc_pairs(catalog, limit))
+        return self._read(lambda catalog: calibration.doc_pairs(catalog, limit))
 
     def close(self) -> None:
         """Release its files. It opens them again if it is used again."""
-        self._keeper.close()
+        self._dense.wait_until_open()
+        self._dense = DenseIndex(self._store, self._connections)
+        self._connections.close()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -235,3 +232,42 @@ class CodeIndex:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _tree(self, catalog: Catalog) -> Tree | None:
+        if self._sharing.follows(catalog):
+            return None
+        return find_tree(catalog, self._store.directory, self._folder)
+
+    def _answer(self, query: Query, catalog: Catalog, rank: Ranking) -> list[Hit]:
+        """What surrounds a ranking: the right embedder before, the files' present state after."""
+        dense = DenseSearch(catalog, self._models.embedder(catalog), self._dense)
+        _require_files(query.scope, catalog)
+        if query.mode != "keyword" and not catalog.coverage().embedded:
+            if query.mode == "dense" or query.steering:
+                raise P3Error("nothing is embedded yet. Run `p3fusion ingest`, or let it go on.")
+            query = replace(query, mode="keyword")
+        if query.mode != "keyword" and dense.uses_store(query.scope):
+            self._dense.start_opening()
+        hits = rank(query, catalog, dense)
+        if self._models.embedder(catalog).settings != dense.embedder.settings:
+            # The index changed its pair or calibration in the middle of this search.
+            return self._answer(query, catalog, rank)
+        if (tree := self._tree(catalog)) and not tree.root.is_dir():
+            log.warning("The tree %s is missing, so hits are as it was ingested.", tree.root)
+            return hits
+        return tree.refreshed(hits, catalog) if tree else hits
+
+
+def _require_files(scope: Scope, catalog: Catalog) -> None:
+    if scope == Scope() or catalog.ids_by_file(scope) or catalog.state.reading:
+        return
+    if scope.languages and not catalog.languages().keys() & scope.languages:
+        wanted, held = " or ".join(scope.languages), ", ".join(catalog.languages())
+        raise EmptyFilter(f"the filter selects no file: none is in {wanted}.\nThere is {held}.")
+    anywhere = replace(scope, paths=tuple(f"**/{path.rpartition('/')[2]}" for path in scope.paths))
+    nearby = ", ".join(list(catalog.ids_by_file(anywhere))[:3])
+    within = " or ".join(scope.paths) + "".join(f" ({name})" for name in scope.languages[:1])
+    raise EmptyFilter(
+        f"the filter selects no file: none that is indexed matches {within}.\n"
+        f"Paths start at the tree's root{f', as in {nearby}' if nearby else ''}."
+    )

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from p3fusion.index.query import Hit
 from p3fusion.ranking import Explanation
-from p3fusion.source import Chunk, chunk_source
+from p3fusion.source import Chunk
 
 
 def digest(text: str) -> str:
@@ -22,7 +23,7 @@ class Entry:
     chunk: Chunk
 
     @cached_property
-    def content(self) -> str:
+    def content_hash(self) -> str:
         """The key of its vectors, shared by every copy of the same code."""
         return digest(self.chunk.embedded_text)
 
@@ -31,7 +32,7 @@ class Entry:
         """Its id in the store. It covers every field, so a stored record never needs updating."""
         chunk = self.chunk
         place = [self.path, chunk.cell, chunk.start_line, chunk.end_line]
-        return digest(json.dumps([*place, chunk.language, chunk.defines, self.content]))
+        return digest(json.dumps([*place, chunk.language, chunk.defines, self.content_hash]))
 
     def position(self) -> tuple[str, int, int]:
         return self.path, self.chunk.cell or 0, self.chunk.start_line
@@ -51,6 +52,6 @@ class Entry:
         )
 
 
-def entries_of(path: str, text: str) -> list[Entry]:
+def entries_of(path: str, chunks: Iterable[Chunk]) -> list[Entry]:
     """A file's entries. The pieces of one long line can be alike in every field; one is kept."""
-    return [Entry(path, chunk) for chunk in dict.fromkeys(chunk_source(path, text))]
+    return [Entry(path, chunk) for chunk in dict.fromkeys(chunks)]

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from p3fusion.embedding.embedder import P3Embedder
-from p3fusion.errors import P3Error
+from p3fusion.errors import P3Error, cause_of
 from p3fusion.index.code_index import CodeIndex
-from p3fusion.index.errors import NoIndex
+from p3fusion.index.errors import IndexDeleted, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Progress
 from p3fusion.index.query import Mode
@@ -31,7 +31,8 @@ _RETRY_MODELS_SECONDS = 300
 class LiveIndex:
     """Builds the index, follows its tree and loads its models, all in the background.
 
-    Until the models are loaded, or if they cannot be, it follows the tree by keyword alone.
+    Until the models are loaded, or if they cannot be, it follows the tree by keyword alone. So it
+    does for an index that the user built with `keyword_only`.
     """
 
     def __init__(self, index: CodeIndex, folder: Path) -> None:
@@ -42,6 +43,7 @@ class LiveIndex:
         self._closed = threading.Event()
         self._start_over = threading.Event()
         self._loaded = False
+        self._existed = False
         self._models_problem: str | None = None
         self._ingest_problem: str | None = None
 
@@ -69,12 +71,14 @@ class LiveIndex:
             lambda: self._ingest_problem is not None or not self.index.is_stale(), deadline
         )
         # Loading takes a moment at the start. A download takes minutes, and nobody waits for that.
-        _wait(lambda: self._loaded or bool(self._models_problem), self._started + _PATIENCE_SECONDS)
-        if self._loaded and not self._ingest_problem:
+        embeds = not self.index.is_keyword_only()
+        loading = self._started + _PATIENCE_SECONDS * embeds
+        _wait(lambda: self._loaded or bool(self._models_problem), loading)
+        if embeds and self._loaded and not self._ingest_problem:
             _wait(lambda: not 0 < self._waiting() <= _FEW_CHUNKS, deadline)
         return self._notes(fresh)
 
-    def possible(self, mode: Mode) -> Mode:
+    def available_mode(self, mode: Mode) -> Mode:
         """`mode`, or "keyword" for as long as nothing else can be answered at once."""
         return mode if self._loaded and self.index.coverage().embedded else "keyword"
 
@@ -84,13 +88,20 @@ class LiveIndex:
             notes.append(f"The index cannot be updated: {self._ingest_problem}")
         elif not fresh:
             notes.append("Files are still being read, so some code is missing.")
-        if self._models_problem:
+        if self._needs_no_models():
+            notes.append(
+                "Keywords only, as the index was built, until `p3fusion ingest` embeds it."
+            )
+        elif self._models_problem:
             notes.append(f"Keywords only, as the models cannot be loaded: {self._models_problem}")
         elif not self._loaded:
             notes.append("Keywords only, while the models are being downloaded or loaded.")
         elif waiting := self._waiting():
             notes.append(f"{waiting:,} chunks are not embedded yet, and match by keyword only.")
         return notes
+
+    def _needs_no_models(self) -> bool:
+        return self.index.is_keyword_only() and not self.index.coverage().embedded
 
     def _waiting(self) -> int:
         coverage = self.index.coverage()
@@ -100,31 +111,34 @@ class LiveIndex:
         while not self._closed.is_set():
             self._start_over.clear()
             try:
-                if self.index.exists() and self.index.root is None:
-                    return  # Another machine writes it.
+                if self.index.exists():
+                    self._existed = True
+                    if self.index.root is None:
+                        return  # Another machine writes it.
                 for report in watch(self.index, self._ingest, self._on_progress, self._start_over):
                     if report.changed or report.removed:
                         log.info("%d files changed, %d removed.", report.changed, report.removed)
             except CancelledError:
                 return
-            except NoIndex as error:
-                # It was deleted with its pair and rules, so only the user may make it again.
-                self._ingest_problem = str(error)
-                _wait(lambda: self._closed.wait(_RETRY_SECONDS) or self.index.exists())
-            except P3Error as error:
-                self._ingest_problem = str(error)
+            except Exception as error:
+                self._note(error)
                 self._start_over.wait(_RETRY_SECONDS)
 
     def _ingest(self, **options: Any) -> IngestReport:
-        # A server holds nothing but embedded chunks.
-        keyword_only = not (self._loaded or self.index.on_server)
+        # Once deleted, with its pair and rules, only the user may make the index again.
+        options |= {"keyword_only": None, "embed": self._loaded, "create": not self._existed}
         try:
-            report = self.index.ingest(self._folder, keyword_only=keyword_only, **options)
+            report = self.index.ingest(self._folder, **options)
         except P3Error as error:
-            self._ingest_problem = str(error)
+            self._note(error)
             raise
-        self._ingest_problem = None
+        self._existed, self._ingest_problem = True, None
         return report
+
+    def _note(self, error: Exception) -> None:
+        self._existed |= isinstance(error, IndexDeleted)
+        deleted = self._existed and isinstance(error, NoIndex)
+        self._ingest_problem = _explained(IndexDeleted() if deleted else error)
 
     def _on_progress(self, _: Progress) -> None:
         self._ingest_problem = None
@@ -134,27 +148,34 @@ class LiveIndex:
     def _load(self) -> None:
         while True:
             try:
-                embedder = self.index.embedder
-            except P3Error:
+                embedder = None if self._needs_no_models() else self.index.embedder
+            except Exception:
                 # There is no index to name the models yet. The ingest reports any other cause.
                 pause = _RETRY_SECONDS if self._ingest_problem else _POLL_SECONDS
             else:
-                if self._loads(embedder):
+                if embedder and self._loads(embedder):
                     return
-                pause = _RETRY_MODELS_SECONDS
+                pause = _RETRY_MODELS_SECONDS if embedder else _RETRY_SECONDS
             if self._closed.wait(pause):
                 return
 
     def _loads(self, embedder: P3Embedder) -> bool:
         try:
             embedder.load("query")
-        except P3Error as error:
-            log.warning("%s", error)
-            self._models_problem = str(error)
+        except Exception as error:
+            self._models_problem = _explained(error)
+            log.warning("%s", self._models_problem)
             return False
         self._loaded, self._models_problem = True, None
         self._start_over.set()
         return True
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, P3Error):
+        return str(error)
+    log.error("An unexpected error.", exc_info=error)
+    return f"{type(error).__name__}: {cause_of(error)}."
 
 
 def _wait(condition: Callable[[], bool], deadline: float = float("inf")) -> bool:

@@ -1,22 +1,30 @@
 """What a search asks and what it answers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, Protocol, get_args
 
+from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
+from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.scope import Scope
 from p3fusion.ranking import Explanation
-
-if TYPE_CHECKING:
-    from p3fusion.diagnostics.steering import Steering
 
 Mode = Literal["hybrid", "dense", "keyword"]
 
 # Room for a pasted stack trace or a long function.
 MAX_QUERY_LENGTH = 20_000
 MAX_RESULTS = 1_000
+
+
+class Steering(Protocol):
+    """A tilt of a search, as `p3fusion.diagnostics.steer_by` gives."""
+
+    @property
+    def offset(self) -> Vectors:
+        """A chunk's vector times this is added to its score."""
+
+    def apply(self, query: Vectors, settings: Settings) -> Vectors:
+        """The query's unit vector, moved."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,23 @@
 """The part of an index that a search is confined to."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import Self
 
 from p3fusion.arguments import several
+from p3fusion.errors import P3Error
 from p3fusion.source.globs import Globs
 from p3fusion.source.languages import languages_named
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MOST_ALTERNATIVES = 100
 
 
 @dataclass(frozen=True)
@@ -20,10 +28,11 @@ class Scope:
     languages: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, path: str | Iterable[str] | None, language: str | Iterable[str] | None) -> Self:
-        paths = tuple(
-            posixpath.normpath(anchored(one).removesuffix("/**")) for one in several(path)
-        )
+    def of(cls, path: Paths, language: str | Iterable[str] | None) -> Self:
+        given = [path] if isinstance(path, str | os.PathLike) else path or ()
+        texts = several(one if isinstance(one, str) else PurePath(one).as_posix() for one in given)
+        globs = (anchored(glob) for text in texts for glob in _alternatives(text))
+        paths = tuple(posixpath.normpath(glob.removesuffix("/**")) for glob in globs)
         languages = tuple(each for name in several(language) for each in languages_named(name))
         return cls(() if "." in paths else paths, languages)
 
@@ -41,3 +50,14 @@ class Scope:
 def anchored(path: str) -> str:
     """The path as from the top of a tree: a glob without a slash, such as `*.py`, is anywhere."""
     return f"**/{path}" if ("*" in path or "?" in path) and "/" not in path else path
+
+
+def _alternatives(glob: str) -> list[str]:
+    """`*.{py,md}` as written, which may be a file's name, and as the shell would spell it out."""
+    found = [glob]
+    for each in found:
+        if braces := _BRACES.search(each):
+            found += [each.replace(braces[0], part, 1) for part in braces[1].split(",")]
+        if len(found) > _MOST_ALTERNATIVES:
+            raise P3Error(f"a path's braces may hold up to {_MOST_ALTERNATIVES} alternatives.")
+    return found

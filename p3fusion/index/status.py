@@ -1,19 +1,14 @@
 """What an index holds, and how it differs from its tree."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from p3fusion.index.errors import StoreDamaged
-from p3fusion.index.freshness import changed_entries
 from p3fusion.index.ingesting.scanning import Scan
-from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.manifest import FORMAT_VERSION
-from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import VectorStore
+from p3fusion.index.storage.sync import StoreSync
+from p3fusion.index.tree import Tree
 from p3fusion.source import Rules, Skipped
 
 
@@ -21,8 +16,8 @@ from p3fusion.source import Rules, Skipped
 class Status:
     """`stale` lists the files that an ingest would add, change or remove.
 
-    `root` is None where another machine writes the index. `languages` counts chunks.
-    `size_bytes` is the disk used on this machine.
+    `root` is None where another machine writes the index. `languages` counts chunks. `code_pages`
+    has the files whose encoding was guessed. `size_bytes` is the disk used on this machine.
     """
 
     root: str | None
@@ -32,6 +27,7 @@ class Status:
     pair: str
     models: tuple[str, ...]
     calibration: str | None
+    keyword_only: bool
     rules: Rules
     files: int
     chunks: int
@@ -39,70 +35,50 @@ class Status:
     languages: dict[str, int]
     stale: list[str]
     skipped: list[Skipped]
+    code_pages: dict[str, str]
     size_bytes: int
     problems: list[str]
 
 
-def status_of(
-    home: Home, catalog: Catalog, store: VectorStore, root: Path | None, *, check: bool
-) -> Status:
-    problems = _check(catalog, store) if check else []
-    if not check and catalog.stamp and not store.exists():
+def status_of(catalog: Catalog, store: VectorStore, tree: Tree | None, *, check: bool) -> Status:
+    problems = []
+    if check:
+        catalog.verify()
+        catalog.recovered_settings()
+        problems = StoreSync(catalog, store).disagreements()
+    elif catalog.stamp and (folder := store.directory.store_folder) and not folder.exists():
         problems.append("the collection is missing")
-    if root and not root.is_dir():
-        problems.append(f"the tree {root} is missing")
-    manifest, coverage = catalog.manifest, catalog.coverage()
-    languages = "SELECT language, count(*) AS n FROM chunks GROUP BY language ORDER BY n DESC"
+    if tree and not tree.root.is_dir():
+        problems.append(f"the tree {tree.root} is missing")
+    manifest, coverage, files = catalog.manifest, catalog.coverage(), catalog.files().values()
     return Status(
-        root=str(root) if root else None,
-        db=store.address,
-        collection=home.name,
+        root=str(tree.root) if tree else None,
+        db=store.directory.address,
+        collection=store.directory.name,
         format=FORMAT_VERSION,
         pair=manifest.settings.label,
         models=tuple(manifest.settings.names),
         calibration=manifest.settings.calibration,
-        rules=manifest.rules,
-        files=len(catalog.paths(Scope())),
+        keyword_only=catalog.is_keyword_only(),
+        rules=tree.rules if tree else manifest.rules,
+        files=catalog.file_count(),
         chunks=coverage.chunks,
         embedded=coverage.embedded,
-        languages=dict(catalog.db.execute(languages)),
-        stale=sorted(stale_files(catalog, store, root)),
-        skipped=catalog.skipped(),
-        size_bytes=_size(home.folder, store.folder or home.folder),
+        languages=catalog.languages(),
+        stale=sorted(stale_files(catalog, tree)),
+        skipped=[Skipped(file.path, file.skipped) for file in files if file.skipped],
+        code_pages={file.path: file.code_page for file in files if file.code_page},
+        size_bytes=store.directory.size(),
         problems=problems,
     )
 
 
-def _check(catalog: Catalog, store: VectorStore) -> list[str]:
-    catalog.verify()
-    catalog.recovered_settings()
-    if catalog.stamp is None:
-        return []
-    try:
-        with store.open() as collection:
-            problems = Replica(catalog, store).disagreements(collection)
-    except StoreDamaged as damage:
-        problems = [str(damage)]
-    if problems:
-        catalog.set(audit=True)
-    return problems
-
-
-def stale_files(catalog: Catalog, store: VectorStore, root: Path | None) -> Iterator[str]:
+def stale_files(catalog: Catalog, tree: Tree | None) -> Iterator[str]:
     """The files whose chunks an ingest would add, change or remove."""
-    if root is None or not root.is_dir():
+    if tree is None or not tree.root.is_dir():
         return
-    scan = Scan(root, catalog.manifest.rules, catalog.files(), store.folder)
+    scan = Scan(tree, catalog.files())
     left_out = scan.gone | {found.path for found in scan.touched if isinstance(found, Skipped)}
     edited = {found.path for found in scan.touched} - left_out
-    yield from (path for path in left_out if catalog.entries_at(path))
-    yield from (path for path in edited if changed_entries(catalog, root, path) is not None)
-
-
-def _size(*folders: Path) -> int:
-    size = 0
-    for path in {path for folder in folders for path in folder.rglob("*")}:
-        # A journal can vanish while it is being counted.
-        with suppress(FileNotFoundError):
-            size += path.stat().st_size
-    return size
+    yield from (path for path in left_out if catalog.chunks_at(path))
+    yield from (path for path in edited if tree.changed_entries(catalog, path) is not None)

@@ -10,7 +10,7 @@ from functools import partial
 from p3fusion.errors import P3Error
 from p3fusion.index.changes import Listing, at_rest, next_listing
 from p3fusion.index.code_index import CodeIndex
-from p3fusion.index.errors import NoIndex
+from p3fusion.index.errors import IndexDeleted, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Observer, Progress, unobserved
 
@@ -39,7 +39,7 @@ def watch(
     """
     ingest, stop = ingest or index.ingest, stop or threading.Event()
     yield _catch_up(index, ingest, observer)
-    update = partial(ingest, rebuild=False, take_over=False)
+    update = partial(ingest, rebuild=False, take_over=False, create=False)
     look, root = partial(_listing, index), index.root
     assert root is not None, "an ingest has succeeded, so the tree is on this machine"
     # Each listing is taken before its ingest, so that an edit during the ingest is not missed.
@@ -47,6 +47,8 @@ def watch(
     while not stop.is_set():
         try:
             report = _catch_up(index, update, observer)
+        except NoIndex as error:
+            raise IndexDeleted from error
         except P3Error as error:
             log.warning("The index was not updated: %s", error)
         else:
@@ -59,8 +61,7 @@ def _listing(index: CodeIndex) -> Listing:
     try:
         return index.listing()
     except NoIndex as error:
-        # Its pair and its rules went with it, and the defaults could index what was excluded.
-        raise NoIndex("the index was deleted while it was being watched. Start again.") from error
+        raise IndexDeleted from error
     except P3Error:
         # The tree cannot be read. The ingest that follows says why.
         return frozenset()
@@ -73,6 +74,7 @@ def _catch_up(
     while True:
         with suppress(_Outdated):
             return ingest(observer=_alert(index, observer))
+        ingest = partial(ingest, create=False)
 
 
 def _alert(index: CodeIndex, observer: Observer) -> Observer:

@@ -12,8 +12,8 @@ from p3fusion import P3Error
 from p3fusion.embedding import calibrations
 
 # A calibration is megabytes long, and servers limit the size of a record and of a call.
-_PIECE = 16_000
-_PIECES_PER_CALL = 100
+_PIECE = 4_000
+_PIECES_PER_CALL = 200
 
 
 def publish_calibration(client: ClientAPI, name: str, calibration: str | None) -> None:

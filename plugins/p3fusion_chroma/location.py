@@ -9,16 +9,15 @@ from p3fusion.embedding.options import Location, ModelKeywords, ModelOptions
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.index import CodeIndex
-from p3fusion.index.storage.home import Home
+from p3fusion.index.storage.directory import IN_TREE, IndexDirectory
 from p3fusion.index.storage.store import VectorStore
 from p3fusion_chroma.dotenv_files import survive_dotenv_files
 from p3fusion_chroma.embedded import EmbeddedStore
 from p3fusion_chroma.server import Server, ServerStore
 
 DEFAULT_COLLECTION = "code"
-_HOME = ".p3fusion"
 _CHROMA = "chroma"
-_HOME_IN_DB = "p3fusion-index"
+_IN_DB = "p3fusion-index"
 # Chroma's own rule, with room for our suffixes in a file name.
 _NAME = re.compile(r"(?!.*\.\.)[A-Za-z0-9][A-Za-z0-9._-]{1,98}[A-Za-z0-9]")
 _WORKTREE = re.compile(rb"/worktrees/[^/]+$")
@@ -59,11 +58,12 @@ def open_index(
     if _is_url(db):
         server = Server.at(str(db))
         folder = cache_dir().resolve() / "servers" / digest(str(server))
-        store = ServerStore(server, collection, folder)
+        store = ServerStore(IndexDirectory(folder, collection, str(server), None), server)
     else:
         folder, chroma = _folders(Path(db).expanduser().resolve())
-        store = EmbeddedStore(chroma, collection, folder, ours=chroma.parent == folder)
-    return CodeIndex(Home(folder, collection), store, asked.pinned(), tree)
+        address = str(folder if chroma.parent == folder else chroma)
+        store = EmbeddedStore(IndexDirectory(folder, collection, address, chroma), chroma)
+    return CodeIndex(store, asked.pinned(), tree)
 
 
 def _is_url(location: Location) -> bool:
@@ -72,23 +72,23 @@ def _is_url(location: Location) -> bool:
 
 
 def _is_db(folder: Path) -> bool:
-    return _HOME in (folder.name, folder.parent.name) or (folder / _HOME_IN_DB).is_dir()
+    return IN_TREE in (folder.name, folder.parent.name) or (folder / _IN_DB).is_dir()
 
 
 def _nearest_home(tree: Path) -> Path:
     for folder in (tree, *tree.parents):
-        if (folder / _HOME).is_dir():
-            return folder / _HOME
+        if (folder / IN_TREE).is_dir():
+            return folder / IN_TREE
         # The index above a worktree holds another branch of the same code.
         if (folder / ".git").is_file() and _WORKTREE.search((folder / ".git").read_bytes()):
             break
-    return tree / _HOME
+    return tree / IN_TREE
 
 
 def _folders(db: Path) -> tuple[Path, Path]:
     """The folder for our files, and Chroma's."""
-    if db.name == _HOME:
+    if db.name == IN_TREE:
         return db, db / _CHROMA
-    if db.name == _CHROMA and db.parent.name == _HOME:
+    if db.name == _CHROMA and db.parent.name == IN_TREE:
         return db.parent, db
-    return db / _HOME_IN_DB, db
+    return db / _IN_DB, db

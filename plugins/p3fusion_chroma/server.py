@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from p3fusion.errors import P3Error, cause_of
-from p3fusion.index.errors import StoreDamaged
-from p3fusion.index.storage.locks import store_lock
+from p3fusion.fusion.vectors import Vectors
+from p3fusion.index.errors import StoreUnavailable
+from p3fusion.index.storage.directory import IndexDirectory
+from p3fusion_chroma.store import Access, ChromaStore, load_records
 
 if TYPE_CHECKING:
-    from chromadb.api import ClientAPI
-
     from p3fusion_chroma.records import Records
+    from p3fusion_chroma.session import ServerClient
 
 TOKEN_VARIABLE = "P3FUSION_TOKEN"
 _DEFAULTS = {"tenant": "default_tenant", "database": "default_database"}
 _PORTS = {"http": 80, "https": 443}
-_CONNECT_SECONDS = 10
-_REQUEST_SECONDS = 60
-_SIGNS_OF_DAMAGE = ("hnsw", "segment", "backfill")
+# Hosted Chroma's default quotas: records in a request or an answer, and values in a filter.
+_MOST_RECORDS = 300
+_MOST_PREDICATES = 8
+# After a failure, searches leave the server alone for this long.
+_PAUSE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -59,93 +62,48 @@ class Server:
         return f"{self.base}?{query}" if query else self.base
 
 
-class ServerStore:
-    """The collection `name` on a server. The lock only orders this machine's own processes."""
+class ServerStore(ChromaStore):
+    """A collection on a server. No error of the server's is taken for damage: it may pass."""
 
-    folder = None
-
-    def __init__(self, server: Server, name: str, home: Path) -> None:
-        self.address = str(server)
+    def __init__(self, directory: IndexDirectory, server: Server) -> None:
+        super().__init__(directory)
         self._server = server
-        self._name = name
-        self._lock = store_lock(home)
-        self._client: ClientAPI | None = None
+        self._clients: dict[bool, ServerClient] = {}
+        self._failure = "", 0.0
 
-    def exists(self) -> bool:
-        return True
-
-    def untouched(self) -> bool:
-        return False
-
-    def suspect(self) -> bool:
-        return False
-
-    @contextmanager
-    def open(self, *, write: bool = False) -> Iterator[Records]:
-        from p3fusion_chroma.records import SERVER_PAGE, Records
-
-        with self._lock.held(), self._translated():
-            self._client = self._client or self._connect()
-            yield Records(self._client, self._name, SERVER_PAGE)
-
-    def discard(self) -> None:
-        with self.open() as records:
-            records.drop()
+    def nearest(
+        self, vector: Vectors, limit: int, paths: Sequence[str], fingerprint: str
+    ) -> dict[str, float]:
+        if limit > _MOST_RECORDS or len(paths) > _MOST_PREDICATES:
+            raise StoreUnavailable("A server does not answer so wide a search.")
+        return super().nearest(vector, limit, paths, fingerprint)
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            client.close()  # type: ignore[attr-defined]
-
-    def _connect(self) -> ClientAPI:
-        import chromadb
-        import httpx
-
-        from p3fusion_chroma.records import client_settings
-
-        token, server = _token(), self._server
-        headers = {"Authorization": f"Bearer {token}", "X-Chroma-Token": token} if token else {}
-        # Chroma's client waits for ever, and already makes requests while it is being built.
-        heartbeat = f"{server.base}/api/v2/heartbeat"
-        httpx.get(heartbeat, headers=headers, timeout=_CONNECT_SECONDS).raise_for_status()
-        try:
-            client = chromadb.HttpClient(
-                server.base,
-                headers=headers,
-                settings=client_settings(),
-                tenant=server.tenant,
-                database=server.database,
-            )
-        except ValueError as error:
-            raise httpx.HTTPError(str(error)) from error
-        client._server._session.timeout = _REQUEST_SECONDS  # type: ignore[attr-defined]
-        return client
+        clients, self._clients = self._clients, {}
+        for client in clients.values():
+            client.close()
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
-        import httpx
-        from chromadb.errors import ChromaError, InternalError
+    def _open(self, access: Access) -> Iterator[Records]:
+        quick, secret, records_type = access == "search", _token(), load_records()
+        if quick and time.monotonic() < self._failure[1]:
+            raise StoreUnavailable(self._failure[0])
+        from p3fusion_chroma.session import SERVER_ERRORS, ServerClient
 
         try:
-            yield
-        except Exception as error:
-            # Chroma's client raises a bare Exception for a reply that it does not know.
-            if (
-                not isinstance(error, httpx.HTTPError | ChromaError)
-                and type(error) is not Exception
-            ):
-                raise
-            cause = cause_of(error)
-            cause = (cause.replace(_token(), "***") if _token() else cause)[:300]
-            if isinstance(error, InternalError) and any(
-                s in cause.lower() for s in _SIGNS_OF_DAMAGE
-            ):
-                raise StoreDamaged(f"The collection on {self.address} failed: {cause}.") from None
-            raise P3Error(
-                f"cannot use the Chroma server at {self.address}: {cause}.\n"
-                f"Check that it is running, and {TOKEN_VARIABLE} if it needs one. "
-                "An ingest continues where it stopped."
-            ) from None
+            if quick not in self._clients:
+                self._clients[quick] = ServerClient(self._server, secret, quick)
+            records = records_type(self._clients[quick], self.directory.name, _MOST_RECORDS)
+            yield records.or_former() if quick else records
+        except SERVER_ERRORS as error:
+            cause = cause_of(error).replace(secret, "***") if secret else cause_of(error)
+            message = (
+                f"cannot use the Chroma server at {self._server}: {cause[:300]}.\n"
+                f"Check that it is running, and {TOKEN_VARIABLE} if it needs one. An ingest "
+                "continues where it stopped; with --rebuild it replaces a damaged collection."
+            )
+            self._failure = message, time.monotonic() + _PAUSE_SECONDS
+            raise StoreUnavailable(message) from None
 
 
 def _token() -> str:

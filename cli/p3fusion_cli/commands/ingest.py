@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,11 +17,13 @@ from p3fusion_cli.options import (
     model_options,
     setting,
 )
-from p3fusion_cli.output import counted, printable
+from p3fusion_cli.output import counted, one_line, print_json, printable
 from p3fusion_cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from p3fusion.index import IngestReport
+
+_MOST_NAMED = 20
 
 
 @click.command()
@@ -55,7 +56,8 @@ def command(
     """Index a folder, or bring its index up to date.
 
     Only what has changed is embedded. The index remembers its pair, --include, --exclude and
-    --max-file-size. It can be searched while this runs, and interrupted at any moment.
+    --max-file-size. `mcp` also keeps to --keyword-only, until an ingest without it. The index can
+    be searched while this runs, which can be interrupted at any moment.
 
     \b
     Example:
@@ -78,7 +80,10 @@ def command(
     with progress_bar() as observer:
         for report in watching(index, ingest, observer) if watch else [ingest(observer=observer)]:
             observer.clear()
-            click.echo(json.dumps(asdict(report)) if as_json else printable(summary(report)))
+            if as_json:
+                print_json(asdict(report), indent=None)
+            else:
+                click.echo(printable(summary(report)))
 
 
 def summary(report: IngestReport) -> str:
@@ -90,6 +95,12 @@ def summary(report: IngestReport) -> str:
     if report.skipped:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in report.skipped.items())
         lines.append(f"Skipped: {reasons}. `p3fusion status` lists them.")
+    lines += [
+        f"{one_line(path)} is not valid UTF-8, and was read as {code_page}."
+        for path, code_page in list(report.code_pages.items())[:_MOST_NAMED]
+    ]
+    if (more := len(report.code_pages) - _MOST_NAMED) > 0:
+        lines.append(f"The code pages of {more:,} more were guessed. `p3fusion status` lists them.")
     if report.calibration:
         lines.append(report.calibration)
     return "\n".join(lines)

@@ -44,6 +44,7 @@ def _rows(status: Status, checked: bool) -> dict[str, list[str]]:
     by_reason: dict[str, list[str]] = {}
     for skipped in status.skipped:
         by_reason.setdefault(skipped.reason, []).append(skipped.path)
+    guessed = [f"{path}, read as {code_page}" for path, code_page in status.code_pages.items()]
     return {
         "Tree": [status.root or "on the machine that writes the collection"],
         "Index": [f'{status.db}, collection "{status.collection}"'],
@@ -61,6 +62,7 @@ def _rows(status: Status, checked: bool) -> dict[str, list[str]]:
             for reason, paths in sorted(by_reason.items())
             for line in _listed(f"{len(paths):,} {reason}", paths)
         ],
+        "Not UTF-8": _listed(counted(len(guessed), "file"), guessed) if guessed else [],
         "Problems": status.problems or (["none: the two stores agree"] if checked else []),
     }
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from contextlib import closing
+import sqlite3
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,11 @@ import numpy as np
 
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.embedding import embed_chunks
-from p3fusion.index.ingesting.workers import local_workers
+from p3fusion.index.ingesting.embedding import embed_chunks, local_workers
 from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import VectorStore
+from p3fusion.index.storage.sync import StoreSync
 from p3fusion.training.doc_pairs import DocPair, mine_pairs
 
 if TYPE_CHECKING:
@@ -30,11 +30,7 @@ _MAX_DOCUMENTS = 20_000
 
 def doc_pairs(catalog: Catalog, limit: int | None) -> list[DocPair]:
     """Up to `limit` distinct pairs. Ordering by hash makes them a fair, repeatable sample."""
-    rows = catalog.db.execute(
-        "SELECT language, text FROM chunks WHERE defines != '[]' GROUP BY content ORDER BY content"
-    )
-    with closing(rows):
-        return list(islice((pair for row in rows for pair in mine_pairs(*row)), limit))
+    return list(islice((p for each in catalog.defining_texts() for p in mine_pairs(*each)), limit))
 
 
 def member_vectors(catalog: Catalog, embedder: P3Embedder, limit: int | None) -> Members:
@@ -44,8 +40,8 @@ def member_vectors(catalog: Catalog, embedder: P3Embedder, limit: int | None) ->
     if missing := catalog.entries(set(ids) - found.keys()):
         texts = [entry.chunk.embedded_text for entry in missing.values()]
         found.update(zip(missing, np.stack(embedder.embed_members(texts), axis=1), strict=True))
-        with catalog.transaction():
-            members = {entry.content: found[id_] for id_, entry in missing.items()}
+        with suppress(sqlite3.OperationalError), catalog.transaction():  # it may be read-only
+            members = {entry.content_hash: found[id_] for id_, entry in missing.items()}
             catalog.vectors.add_members(members, embedder.settings)
     first, second = np.stack([found[id_] for id_ in ids if id_ in found], axis=1)
     return first, second
@@ -68,6 +64,6 @@ def recalibrate(
         documents = member_vectors(catalog, embedder, _MAX_DOCUMENTS)
     outcome = calibrating.calibrate(embedder, documents=documents, pairs=pairs)
     if outcome.applied:
-        Replica(catalog, store).switch(outcome.settings, observer)
-    catalog.set(calibration_settled=True)
+        StoreSync(catalog, store).refill(outcome.settings, observer)
+    catalog.state.calibration_settled = True
     return outcome

@@ -12,7 +12,7 @@ from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.workers import Workers
+from p3fusion.index.ingesting.embedding import Workers
 
 # A task's share of a node: models scale well to this many threads, and each worker holds both.
 _CLUSTER_THREADS = 4

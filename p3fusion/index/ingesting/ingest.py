@@ -2,31 +2,29 @@
 
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from p3fusion.embedding.embedder import P3Embedder
-from p3fusion.embedding.options import ModelOptions
 from p3fusion.embedding.settings import Settings
-from p3fusion.index.choice import require_same_models
+from p3fusion.index.errors import IndexDeleted
 from p3fusion.index.ingesting.calibration import recalibrate
-from p3fusion.index.ingesting.pipeline import embed_and_store
+from p3fusion.index.ingesting.cluster import ray_workers
+from p3fusion.index.ingesting.embedding import embed_chunks, local_workers, storing_meanwhile
 from p3fusion.index.ingesting.scanning import Scan
-from p3fusion.index.progress import Observer
-from p3fusion.index.scope import Scope
+from p3fusion.index.models import IndexModels
+from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog, File
-from p3fusion.index.storage.home import Home
 from p3fusion.index.storage.manifest import Manifest
-from p3fusion.index.storage.replica import Replica
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.source import Rules
+from p3fusion.index.storage.sync import StoreSync
+from p3fusion.index.tree import Tree
 
 # Deleting frees no disk and frays the graph, so a collection is filled anew once it has lost as
 # many records as it holds. A tiny one waits for this many.
 _LEAST_CHURN = 200
 # Raised when files are screened or cut differently, so that existing indexes read theirs again.
-_READER = 2
+_CHUNKER_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,8 @@ class IngestReport:
     """What the index holds now, and what this ingest did.
 
     `changed` and `removed` count files, `skipped` counts them by reason, and `embedded` counts the
-    texts that the models read. `calibration` tells the outcome if one was fitted.
+    texts that the models read. `calibration` tells the outcome if one was fitted. `code_pages` has
+    the files whose encoding was guessed.
     """
 
     files: int
@@ -45,123 +44,124 @@ class IngestReport:
     embedded: int
     seconds: float
     calibration: str | None
-
-
-@dataclass(frozen=True)
-class Options:
-    """As `CodeIndex.ingest` describes them."""
-
-    keyword_only: bool
-    rebuild: bool
-    ray: str | None
+    code_pages: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Ingest:
-    """The caller holds the writer's lock."""
+    """Brings the catalogue and the store up to date with a tree.
 
-    home: Home
+    The caller holds the writer's lock. The options are as `CodeIndex.ingest` describes them.
+    """
+
     catalog: Catalog
     store: VectorStore
-    choice: ModelOptions
-    options: Options
+    models: IndexModels
     observer: Observer
+    keyword_only: bool
+    embed: bool
+    rebuild: bool
+    ray: str | None
 
-    def run(self, root: Path, rules: Rules) -> IngestReport:
+    def run(self, tree: Tree) -> IngestReport:
         started = time.monotonic()
-        catalog, replica = self.catalog, Replica(self.catalog, self.store)
+        catalog, state, sync = self.catalog, self.catalog.state, StoreSync(self.catalog, self.store)
         stored = None if catalog.is_blank() else catalog.recovered_settings()
         embedder = self._embedder(stored)
         settings = embedder.settings
         differs = stored is not None and stored.fingerprint != settings.fingerprint
-        had_collection = catalog.stamp is not None
-        switching = had_collection and (differs or self.options.rebuild)
+        switching = catalog.stamp is not None and (differs or self.rebuild)
         # The collection in use keeps its settings until its successor is full.
-        recorded = stored if stored and switching else settings
-        scan = self._begin(
-            root, Manifest(recorded, rules, self.home.name_of(root), self.home.writer)
-        )
-        if differs or self.choice.calibration:
-            catalog.set(calibration_settled=bool(self.choice.calibration))
+        scan = self._begin(tree, stored if stored and switching else settings)
+        if differs or self.models.options.calibration:
+            state.calibration_settled = bool(self.models.options.calibration)
 
         # Reading is far quicker than embedding, and the first answers wait for it alone.
-        scan.apply(catalog, self.observer)
-        embedded = 0
-        if not self.options.keyword_only:
-            embedded = embed_and_store(
-                catalog,
-                self.store,
-                embedder,
-                self.observer,
-                ray=self.options.ray,
-                switching=switching,
-            )
-        # Both databases keep deleted text in their free pages until they are written anew.
-        erasing = self.options.rebuild or catalog.get("withdrawn")
-        worn = catalog.get("churn") > max(_LEAST_CHURN, catalog.coverage().chunks)
-        if switching or worn or (erasing and had_collection and self.store.folder):
-            replica.switch(settings, self.observer)
-        if erasing:
-            catalog.compact()
-        if not replica.is_settled():
-            replica.flush(self.observer)
-        calibration = self._calibrate_once(embedder)
+        scan.apply(catalog, self._observe)
+        embedded = self._embed(embedder, switching) if self.embed else 0
+        worn = state.churn > max(_LEAST_CHURN, state.chunks)
+        if switching or worn or (state.needs_refill and catalog.stamp):
+            sync.refill(settings, self._observe)
+        sync.flush(self._observe)
+        sync.erase()
+        calibration = self._calibrate_once(embedder) if self.embed else None
         if scan.touched or scan.gone:
             with catalog.transaction():
                 catalog.trim()
+        files = catalog.files().values()
         return IngestReport(
-            files=len(catalog.paths(Scope())),
-            chunks=catalog.coverage().chunks,
-            skipped=dict(Counter(skipped.reason for skipped in catalog.skipped())),
+            files=catalog.file_count(),
+            chunks=state.chunks,
+            skipped=dict(Counter(file.skipped for file in files if file.skipped)),
             changed=scan.changed,
             removed=scan.removed,
             embedded=embedded,
             seconds=time.monotonic() - started,
             calibration=calibration,
+            code_pages={file.path: file.code_page for file in files if file.code_page},
         )
 
     def _embedder(self, stored: Settings | None) -> P3Embedder:
         """The embedder to go on with, once it is clear that it can replace the index's own."""
-        afresh = self.options.rebuild and self.choice.names_models
-        embedder = P3Embedder.from_settings(
-            Settings.chosen(self.choice, None if afresh else stored)
-        )
-        if stored and not (self.options.rebuild or self.catalog.vectors.is_empty()):
-            require_same_models(stored, embedder.settings, self.store.address)
-        if self.choice.calibration:
+        options = self.models.options
+        afresh = self.rebuild and options.names_models
+        embedder = P3Embedder.from_settings(Settings.chosen(options, None if afresh else stored))
+        if stored and not (self.rebuild or self.catalog.vectors.is_empty()):
+            self.models.require_same_models(stored, embedder.settings)
+        if options.calibration:
             _ = embedder.calibration  # refuses one that was fitted to other models
-        local = not (self.options.keyword_only or self.options.ray)
-        if stored and local and not stored.same_models(embedder.settings):
+        if stored and self.embed and not self.ray and not stored.same_models(embedder.settings):
             embedder.load()
         return embedder
 
-    def _begin(self, root: Path, manifest: Manifest) -> Scan:
-        """Walk the tree, and record `manifest` only if there is something to index."""
-        catalog = self.catalog
+    def _begin(self, tree: Tree, settings: Settings) -> Scan:
+        """Walk the tree, and record the new manifest only if there is something to index."""
+        catalog, state, directory = self.catalog, self.catalog.state, self.store.directory
+        root = directory.name_of(tree.root)
+        manifest = Manifest(settings, tree.rules, root, directory.writer, _CHUNKER_VERSION)
         old = None if catalog.is_blank() else catalog.manifest
+        renewed = old is not None and (self.rebuild or old.chunker != _CHUNKER_VERSION)
+        reread = renewed or old is None or old.rules != tree.rules
         known = catalog.files()
-        same_reading = old and old.rules == manifest.rules and catalog.get("reader") == _READER
-        reread = self.options.rebuild or not same_reading
         if reread:
             known = {path: File(path, skipped=file.skipped) for path, file in known.items()}
-        scan = Scan(root, manifest.rules, known, self.store.folder)
+        scan = Scan(tree, known)
         if scan.touched or scan.gone or reread:
             scan.require_something()
-        if reread or (old and old.dumps() != manifest.dumps()):
-            with catalog.transaction():
+        with catalog.transaction():
+            if state.manifest != manifest.dumps():
                 catalog.adopt(manifest)
-                catalog.set(reading=bool(scan.touched), reader=_READER)
-                for file in known.values() if reread else ():
-                    catalog.note_file(file)
+            for file in known.values() if reread else ():
+                catalog.note_file(file)
+            state.reading, state.keyword_only = bool(scan.touched), self.keyword_only
+            if renewed:
+                # What is masked today was stored then, and a server's log keeps it till a refill.
+                state.withdrawn, state.erased_at, state.needs_refill = True, 0, True
         return scan
 
+    def _embed(self, embedder: P3Embedder, switching: bool) -> int:
+        """While `switching` to other settings, no vector goes to the collection in use."""
+        settings, observe = embedder.settings, self._observe
+        if lacking := self.catalog.vectors.lacking(settings, members=switching):
+            place = ray_workers(self.ray, settings) if self.ray else local_workers(embedder)
+            with (
+                place as workers,
+                nullcontext(observe) if switching else storing_meanwhile(self.store, observe) as to,
+            ):
+                embed_chunks(self.catalog, lacking, settings, workers, to)
+        return len(lacking)
+
     def _calibrate_once(self, embedder: P3Embedder) -> str | None:
-        settled = embedder.settings.calibration or self.catalog.get("calibration_settled")
-        if settled or self.options.keyword_only:
+        if embedder.settings.calibration or self.catalog.state.calibration_settled:
             return None
         from p3fusion.training.calibrating import TooLittleData
 
         with suppress(TooLittleData):
-            return recalibrate(self.catalog, self.store, embedder, self.observer).summary
-        self.catalog.set(calibration_settled=True)
+            return recalibrate(self.catalog, self.store, embedder, self._observe).summary
+        self.catalog.state.calibration_settled = True
         return None
+
+    def _observe(self, progress: Progress) -> None:
+        if not self.catalog.is_current():
+            raise IndexDeleted
+        self.observer(progress)

@@ -6,31 +6,32 @@ from pathlib import Path
 from p3fusion.errors import P3Error
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.index.storage.home import Home
+from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
+from p3fusion.index.tree import Tree, find_tree
+from p3fusion.source import Rules
 
 log = logging.getLogger(__name__)
 
 
-def tree_to_ingest(
-    path: Path, home: Home, catalog: Catalog, store: VectorStore, *, take_over: bool
-) -> Path:
-    """The root of the tree that `path` stands for."""
+def tree_to_ingest(path: Path, catalog: Catalog, store: VectorStore, *, take_over: bool) -> Tree:
+    """The tree that `path` stands for, with the rules that the index has for it."""
+    directory = store.directory
     if catalog.is_blank():
-        return path
-    tree = home.tree_named(catalog.manifest.root)
-    if store.folder is None and catalog.manifest.writer != home.writer:
-        owner = f"is written by another machine, from {tree}"
-    elif path.is_relative_to(tree):
+        return Tree(path, Rules(), directory.store_folder)
+    tree = find_tree(catalog, directory, path)
+    if tree.rules != catalog.manifest.rules:
+        log.warning("git tracks %s, so the --include that it holds is ignored.", directory.folder)
+    if Sharing(store).follows(catalog):
+        owner = f"is written by another machine, from {directory.tree_named(catalog.manifest.root)}"
+    elif path.is_relative_to(tree.root):
         return tree
-    elif not tree.exists() and _holds_most(path, catalog.paths(Scope())):
-        return path
     else:
-        owner = f"holds another tree, {tree}"
+        owner = f"holds another tree, {tree.root}"
     if take_over:
-        return path
+        return Tree(path, tree.rules, tree.store_folder)
     raise P3Error(
-        f"the collection in {store.address} {owner}.\n"
+        f"the collection in {directory.address} {owner}.\n"
         "Choose another with --collection, or replace what it holds with --take-over."
     )
 
@@ -47,16 +48,10 @@ def refuse_anchored(patterns: list[str], path: Path, root: Path) -> None:
 
 
 def explain_subfolder(path: Path, root: Path, catalog: Catalog) -> None:
-    """If `path` is only a part of the tree, say so. Fail if the tree leaves that part out."""
-    if path == root:
-        return
+    """Say that `path` is only a part of the tree. Fail if the tree leaves that part out."""
     log.info("Updated the index of %s, which holds this folder.", root)
-    if not catalog.paths(Scope((path.relative_to(root).as_posix(),))):
+    if not catalog.ids_by_file(Scope((path.relative_to(root).as_posix(),))):
         raise P3Error(
             f"the index of {root} has nothing in {path}.\nIf its rules leave the folder out, give "
             f"the folder an index of its own with --db {path / '.p3fusion'}."
         )
-
-
-def _holds_most(root: Path, paths: list[str]) -> bool:
-    return 2 * sum((root / path).exists() for path in paths) > len(paths)

@@ -1,34 +1,40 @@
-"""The record of an index: one SQLite file with its files, chunks, keywords and vectors."""
-
-from __future__ import annotations
+"""The record of an index: one SQLite file with its files, chunks, definitions and vectors."""
 
 import json
-import os
+import re
 import sqlite3
+import threading
 import uuid
-import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 from p3fusion.embedding import calibrations
 from p3fusion.embedding.settings import Settings
 from p3fusion.index.entry import Entry
 from p3fusion.index.scope import Scope
-from p3fusion.index.storage import keywords, schema
-from p3fusion.index.storage.manifest import Manifest, Stamp, require_known_format
+from p3fusion.index.storage import derived
+from p3fusion.index.storage.database import Database
+from p3fusion.index.storage.manifest import FORMAT_VERSION, Manifest, Stamp
+from p3fusion.index.storage.schema import MIGRATIONS
+from p3fusion.index.storage.sqlite import LIST, listed
+from p3fusion.index.storage.state import State
 from p3fusion.index.storage.vectors import VectorCache
-from p3fusion.source import Chunk, Skipped
+from p3fusion.source import Chunk, Definition, definitions_from_chunks
+
+T = TypeVar("T")
 
 _ENTRY = "id, path, start_line, end_line, language, symbol, text, defines, cell"
-# Longer than any transaction, including the restoring of a large catalogue.
-_BUSY_SECONDS = 600
-# What the write-ahead log shrinks back to after a large transaction.
-_IDLE_LOG_BYTES = 8_000_000
+_FILES = "SELECT * FROM files LEFT JOIN code_pages USING (path)"
 # Vectors are kept for this many trees' worth of code that has gone, such as other branches.
 _SPARE_TREES = 2
+# Callers tend to alternate between a few filters.
+_CACHED_RESULTS = 24
+# Servers ask from ever new threads, so this outlives the connections.
+_cache: dict[tuple[Hashable, ...], Any] = {}
+_cache_lock = threading.Lock()
 
 
 class File(NamedTuple):
@@ -38,6 +44,7 @@ class File(NamedTuple):
     signature: str = ""
     digest: str = ""
     skipped: str | None = None
+    code_page: str | None = None  # where it had to be guessed
 
 
 @dataclass(frozen=True)
@@ -49,129 +56,128 @@ class Coverage:
     all_read: bool
 
 
-class Catalog:
-    """One connection to the catalogue, for one thread at a time."""
+class Catalog(Database):
+    """Reads are not one snapshot: a writer may be at work between any two."""
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path = path
-        self.db = sqlite3.connect(
-            f"{path.as_uri()}?mode={'rwc' if create else 'rw'}",
-            uri=True,
-            timeout=_BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        # Each thread's connection closes with that thread.
-        weakref.finalize(self, self.db.close)
-        self._file = path.stat()
-        self.vectors = VectorCache(self.db)
-        try:
-            require_known_format(self._version())
-            self.db.execute("PRAGMA synchronous = NORMAL")
-            self.db.execute(f"PRAGMA journal_size_limit = {_IDLE_LOG_BYTES}")
-            if create and not self._version():
-                self.db.execute("PRAGMA journal_mode = WAL")
-                with self.transaction():
-                    schema.create(self.db)
-        except BaseException:
-            self.close()
-            raise
+    @cached_property
+    def state(self) -> State:
+        return State(self.db)
 
-    def close(self) -> None:
-        self.db.close()
+    @cached_property
+    def vectors(self) -> VectorCache:
+        return VectorCache(self.db)
 
-    @staticmethod
-    def delete(path: Path) -> None:
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
-
-    def is_current(self) -> bool:
-        """Whether the file at its path is still the one that is open."""
-        return self.path.exists() and os.path.samestat(self._file, self.path.stat())
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self.db.execute("BEGIN IMMEDIATE")
-        with self.db:
-            yield
-
-    def get(self, key: str, default: Any = None) -> Any:
-        row = self.db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
-        return row[0] if row else default
-
-    def set(self, **values: str | int | bytes | None) -> None:
-        self.db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", values.items())
+    def migrate(self) -> None:
+        """Bring it to today's format in one transaction, so that a kill changes nothing."""
+        if self.version == FORMAT_VERSION:
+            return
+        with self.transaction():
+            for migration in MIGRATIONS[self.version :]:
+                for statement in migration:
+                    self.db.execute(statement)
+            derived.create(self.db)
+            for (path,) in self.db.execute("SELECT DISTINCT path FROM chunks").fetchall():
+                chunks = self.chunks_at(path)
+                derived.write(self.db, path, chunks, definitions_from_chunks(chunks.values()))
+            self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def is_blank(self) -> bool:
-        return not self._version() or self.get("manifest") is None
+        return not self.version or not self.state.manifest
 
     @property
     def manifest(self) -> Manifest:
-        return Manifest.loads(self.get("manifest"))
+        return Manifest.loads(self.state.manifest)
 
     @property
     def stamp(self) -> Stamp | None:
         """The collection's stamp when the two last agreed; None if they never have."""
-        stamp = self.get("stamp")
-        return Stamp.loads(stamp) if stamp else None
+        return Stamp.loads(stamp) if (stamp := self.state.stamp) else None
 
     def adopt(self, manifest: Manifest) -> None:
         """Record `manifest` with its calibration, which a cleared cache must not take along."""
         name = manifest.settings.calibration
-        own = calibrations.read(name) if name and not calibrations.is_shipped(name) else None
-        self.set(manifest=manifest.dumps(), calibration=own)
+        own = calibrations.read(name) if name and not calibrations.is_shipped(name) else b""
+        self.state.manifest, self.state.calibration = manifest.dumps(), own
 
     def recovered_settings(self) -> Settings:
         """The manifest's settings, with their calibration put back where embedders look for it."""
-        if calibration := self.get("calibration"):
+        if calibration := self.state.calibration:
             calibrations.add(calibration)
         return self.manifest.settings
 
-    def revision(self) -> str:
-        """A token that is new whenever the chunks have changed."""
-        return str(self.get("revision"))
+    def is_keyword_only(self) -> bool:
+        chosen = self.state.keyword_only
+        return self.vectors.is_empty() if chosen is None else bool(chosen)
+
+    def cached(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """`read(db, *arguments)`, kept for as long as no chunk or definition changes."""
+        revision = self.state.revision
+        key = self.path, revision, read, arguments
+        result: T = _cache.get(key) or read(self.db, *arguments)
+        with _cache_lock:
+            for old in [k for k in _cache if k == key or (k[0] == self.path and k[1] != revision)]:
+                del _cache[old]
+            _cache[key] = result
+            if len(_cache) > _CACHED_RESULTS:
+                del _cache[next(iter(_cache))]
+        return result
 
     def files(self) -> dict[str, File]:
-        return {row[0]: File(*row) for row in self.db.execute("SELECT * FROM files")}
+        return {row[0]: File(*row) for row in self.db.execute(_FILES)}
 
     def file(self, path: str) -> File:
-        row = self.db.execute("SELECT * FROM files WHERE path = ?", [path]).fetchone()
+        row = self.db.execute(f"{_FILES} WHERE path = ?", [path]).fetchone()
         return File(*row) if row else File(path)
 
-    def skipped(self) -> list[Skipped]:
-        rows = self.db.execute("SELECT path, skipped FROM files WHERE skipped IS NOT NULL")
-        return [Skipped(*row) for row in rows]
-
     def note_file(self, file: File) -> None:
-        self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", file)
+        self.db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", file[:4])
+        self.db.execute("DELETE FROM code_pages WHERE path = ?", [file.path])
+        if file.code_page:
+            self.db.execute("INSERT INTO code_pages VALUES (?, ?)", [file.path, file.code_page])
 
     def remove_file(self, path: str) -> bool:
-        self.db.execute("DELETE FROM files WHERE path = ?", [path])
-        return self.replace_chunks(path, [])
+        for table in ("files", "code_pages"):
+            self.db.execute(f"DELETE FROM {table} WHERE path = ?", [path])
+        return self.replace_contents(path, [], [])
 
-    def replace_chunks(self, path: str, entries: Sequence[Entry], priority: int = 0) -> bool:
-        """Give a file these chunks, and say if any is new or gone. The rest stay in the store."""
-        ids = dict(self.db.execute("SELECT uid, id FROM chunks WHERE path = ?", [path]))
-        gone = ids.keys() - {entry.uid for entry in entries}
-        if not gone and len(ids) == len(entries):
+    def replace_contents(
+        self, path: str, entries: Sequence[Entry], definitions: list[Definition], priority: int = 0
+    ) -> bool:
+        """Give a file these chunks and definitions, and say if that changed anything."""
+        old = {entry: id_ for id_, entry in self._select("path = ?", path).items()}
+        if old.keys() == set(entries) and definitions == self.definitions_at(path):
             return False
-        if ids:
-            keywords.remove(self.db, path)
-        self.db.executemany("DELETE FROM chunks WHERE uid = ?", [[uid] for uid in gone])
-        for entry in entries:
-            if entry.uid not in ids:
-                ids[entry.uid] = self._insert(entry, priority)
-        if entries:
-            keywords.add(self.db, path, [(ids[entry.uid], entry.chunk) for entry in entries])
-        self.set(revision=uuid.uuid4().hex)
+        # Only their ids keep the pieces of one long line in order.
+        changed = {entry.position() for entry in entries if entry not in old}
+        kept = {entry: old[entry] for entry in entries if entry.position() not in changed}
+        gone = old.keys() - kept.keys()
+        self.db.execute(f"DELETE FROM chunks WHERE id IN {LIST}", [listed(old[e] for e in gone)])
+        if gone and _words(gone) - _words(entries):
+            self.state.withdrawn = True
+        chunks = {kept.get(each) or self._insert(each, priority): each.chunk for each in entries}
+        derived.write(self.db, path, chunks, definitions)
+        self.state.revision = uuid.uuid4().hex
         return True
 
     def entries(self, ids: Iterable[int]) -> dict[int, Entry]:
-        """The entries that still exist, by id: a writer may be at work."""
-        return self._select(f"id IN {schema.LIST}", schema.listed(ids))
+        """The entries that still exist, by id."""
+        return self._select(f"id IN {LIST}", listed(ids))
 
-    def entries_at(self, path: str) -> list[Entry]:
-        return list(self._select("path = ?", path).values())
+    def chunks_at(self, path: str) -> dict[int, Chunk]:
+        """A file's chunks by id, in order. `text_of_chunks` gives its text, or a cell's."""
+        found = self._select("path = ? ORDER BY cell, start_line, id", path)
+        return {id_: entry.chunk for id_, entry in found.items()}
+
+    def definitions_at(self, path: str) -> list[Definition]:
+        return derived.definitions_at(self.db, path)
+
+    def ids(self, uids: Iterable[str]) -> dict[str, int]:
+        query = f"SELECT uid, id FROM chunks WHERE uid IN {LIST}"
+        return dict(self.db.execute(query, [listed(uids)]))
+
+    def ids_by_file(self, scope: Scope) -> dict[str, list[int]]:
+        """The chunks in `scope`, for each file that has any."""
+        return self.cached(_ids_by_file, scope)
 
     def sample(self, limit: int | None = None) -> list[int]:
         """The ids of all chunks, or of `limit` of them spread evenly, in the tree's order."""
@@ -181,59 +187,58 @@ class Catalog:
             return ids
         return [ids[n * len(ids) // limit] for n in range(limit)]
 
-    def waiting(self, ids: Iterable[int]) -> frozenset[int]:
-        """Those of `ids` that the dense search cannot find yet."""
-        rows = self.db.execute(
-            f"SELECT id FROM chunks WHERE id IN {schema.LIST} AND NOT stored", [schema.listed(ids)]
-        )
+    def defining_texts(self) -> Iterator[tuple[str, str]]:
+        """The language and text of each distinct chunk that defines a name, ordered by hash."""
+        query = "SELECT language, text FROM chunks WHERE defines != '[]' GROUP BY content"
+        with closing(self.db.execute(f"{query} ORDER BY content")) as rows:
+            yield from rows
+
+    def languages(self) -> dict[str, int]:
+        """How many chunks each has, most first."""
+        query = "SELECT language, count(*) AS n FROM chunks GROUP BY language ORDER BY n DESC"
+        return dict(self.db.execute(query))
+
+    def file_count(self) -> int:
+        return int(self.db.execute("SELECT count(DISTINCT path) FROM chunks").fetchone()[0])
+
+    def waiting(self) -> frozenset[int]:
+        """The chunks that the dense search cannot find yet."""
+        rows = self.db.execute("SELECT id FROM chunks WHERE stored = 0")
         return frozenset(id_ for (id_,) in rows)
-
-    def ids(self, uids: Iterable[str]) -> dict[str, int]:
-        query = f"SELECT uid, id FROM chunks WHERE uid IN {schema.LIST}"
-        return dict(self.db.execute(query, [schema.listed(uids)]))
-
-    def paths(self, scope: Scope) -> list[str]:
-        """The files that have chunks in `scope`."""
-        rows = self.db.execute("SELECT path, language FROM keyword_files")
-        return list(dict.fromkeys(path for path, language in rows if scope.holds(path, language)))
 
     def coverage(self) -> Coverage:
         chunks, waiting = self.db.execute(
             "SELECT (SELECT value FROM meta WHERE key = 'chunks'),"
             " (SELECT count(*) FROM chunks WHERE stored = 0)"
         ).fetchone()
-        return Coverage(chunks - waiting, chunks, not self.get("reading"))
+        return Coverage(chunks - waiting, chunks, not self.state.reading)
 
-    def verify(self) -> None:
-        """Read every page, and raise as any other read would if one is damaged."""
-        (verdict,) = self.db.execute("PRAGMA integrity_check(1)").fetchone()
-        if verdict != "ok":
-            raise sqlite3.OperationalError(" ".join(verdict.split()))
+    def removed(self, limit: int) -> list[str]:
+        """Records that the store may still hold and must give up."""
+        return [uid for (uid,) in self.db.execute("SELECT uid FROM removed LIMIT ?", [limit])]
+
+    def mark_stored(self, held: Set[str]) -> None:
+        """Note that the store holds exactly these records."""
+        marks = dict(self.db.execute("SELECT uid, stored FROM chunks"))
+        wrong = listed(uid for uid, stored in marks.items() if stored != (uid in held))
+        self.db.execute(f"UPDATE chunks SET stored = NOT stored WHERE uid IN {LIST}", [wrong])
+        self.db.execute("DELETE FROM removed")
+        self.db.execute(f"INSERT INTO removed {LIST[1:-1]}", [listed(held - marks.keys())])
 
     def trim(self) -> None:
         """Bound the vectors that wait for an earlier branch to come back, by the tree's size."""
-        peak = max(self.get("peak", 0), self.get("chunks"))
-        self.set(peak=peak)
-        self.vectors.prune(spare=_SPARE_TREES * peak)
+        self.state.peak = max(self.state.peak, self.state.chunks)
+        self.vectors.prune(spare=_SPARE_TREES * self.state.peak)
 
-    def compact(self) -> None:
-        """Write the file anew, so that no trace of withdrawn text is left in it."""
-        keywords.merge(self.db)
-        self.db.execute("VACUUM")
-        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        self.set(withdrawn=False)
-
-    def _version(self) -> int:
-        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _insert(self, entry: Entry, priority: int) -> int | None:
+    def _insert(self, entry: Entry, priority: int) -> int:
         chunk = entry.chunk
         fields = (entry.path, chunk.start_line, chunk.end_line, chunk.language, chunk.symbol)
-        more = (chunk.text, json.dumps(chunk.defines), chunk.cell, entry.uid, entry.content)
-        return self.db.execute(
+        more = (chunk.text, json.dumps(chunk.defines), chunk.cell, entry.uid, entry.content_hash)
+        inserted = self.db.execute(
             f"INSERT INTO chunks ({_ENTRY}, uid, content, priority) VALUES (NULL{', ?' * 11})",
             (*fields, *more, priority),
-        ).lastrowid
+        )
+        return inserted.lastrowid or 0
 
     def _select(self, condition: str, value: str) -> dict[int, Entry]:
         rows = self.db.execute(f"SELECT {_ENTRY} FROM chunks WHERE {condition}", [value])
@@ -241,3 +246,16 @@ class Catalog:
             id_: Entry(path, Chunk(start, end, lang, symbol, text, tuple(json.loads(names)), cell))
             for id_, path, start, end, lang, symbol, text, names, cell in rows
         }
+
+
+def _ids_by_file(db: sqlite3.Connection, scope: Scope) -> dict[str, list[int]]:
+    query = "SELECT path, language, json_group_array(id) FROM chunks GROUP BY path, language"
+    files: dict[str, list[int]] = {}
+    for path, language, ids in db.execute(query):
+        if scope.holds(path, language):
+            files.setdefault(path, []).extend(json.loads(ids))
+    return files
+
+
+def _words(entries: Iterable[Entry]) -> set[str]:
+    return {word for entry in entries for word in re.findall(r"\w+", entry.chunk.text)}

@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.01
+# Longer than one write takes, and as long as a search can be kept waiting.
+_QUICK_SECONDS = 2
 
 
 class Lock:
@@ -24,13 +26,16 @@ class Lock:
         self._patience = patience
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, *, quick: bool = False) -> Iterator[None]:
+        """If `quick`, a long wait ends in `TimeoutError`."""
         if self._lock.is_locked:
             yield
             return
         try:
-            self._acquire(self._patience)
+            self._acquire(_QUICK_SECONDS if quick else self._patience)
         except Timeout:
+            if quick:
+                raise TimeoutError("another process is using it") from None
             log.info(self._notice)
             self._acquire(-1)
         try:
@@ -41,13 +46,3 @@ class Lock:
     def _acquire(self, timeout: float) -> None:
         with self._gate.acquire(timeout, _POLL_SECONDS):
             self._lock.acquire(timeout, _POLL_SECONDS)
-
-
-def writer_lock(home: Path, collection: str) -> Lock:
-    """Held for a whole ingest."""
-    return Lock(home / f"{collection}.writer.lock", "Waiting for another ingest to finish.", 0.2)
-
-
-def store_lock(home: Path) -> Lock:
-    """Held for one query or one batch of writes."""
-    return Lock(home / "store.lock", "Waiting for another process to release the collection.", 5)

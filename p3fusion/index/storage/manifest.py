@@ -1,34 +1,33 @@
 """What an index is, recorded in both of its stores so that either can restore the other."""
 
 import json
-from dataclasses import asdict, dataclass
+import uuid
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.source import Rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`root` is the tree, relative to the index's folder if it holds that folder."""
+    """`root` is the tree, relative to the index's folder if it holds that folder.
+
+    `chunker` is the version of the code that read and cut its files.
+    """
 
     settings: Settings
     rules: Rules
     root: str
     writer: str
+    chunker: int
 
     def dumps(self) -> str:
-        fields = {
-            "format": FORMAT_VERSION,
-            "settings": self.settings.to_dict(),
-            "rules": asdict(self.rules),
-            "root": self.root,
-            "writer": self.writer,
-        }
-        return json.dumps(fields, sort_keys=True)
+        nested = {"settings": self.settings.to_dict(), "rules": asdict(self.rules)}
+        return json.dumps(vars(self) | nested | {"format": FORMAT_VERSION}, sort_keys=True)
 
     @staticmethod
     @lru_cache(maxsize=8)
@@ -41,6 +40,7 @@ class Manifest:
             Rules(tuple(rules["include"]), tuple(rules["exclude"]), rules["max_file_size"]),
             fields["root"],
             fields["writer"],
+            fields.get("chunker", 0),
         )
 
 
@@ -49,7 +49,7 @@ class Stamp:
     """The label on a collection. `generation` is new after every write."""
 
     manifest: Manifest
-    generation: str
+    generation: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def dumps(self) -> str:
         return f"{self.generation} {self.manifest.dumps()}"

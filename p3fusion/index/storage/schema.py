@@ -1,19 +1,12 @@
-"""The catalogue's tables."""
+"""The catalogue's own tables, as the steps that lead from each format to the next.
 
-import json
-import sqlite3
-from collections.abc import Iterable
+The tables in `derived` are made and filled after the last step, so a step drops the earlier ones.
+A read-only catalogue is migrated in memory, where the tables of `main` hide those on disk.
+"""
 
-from p3fusion.index.storage import keywords
-from p3fusion.index.storage.manifest import FORMAT_VERSION
-
-# A list as one parameter, since SQLite limits their number.
-LIST = "(SELECT value FROM json_each(?))"
-
-_STATEMENTS = (
+_FORMAT_1 = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
-    # `churn` counts the records deleted from the collection since it was last filled anew.
-    "INSERT INTO meta VALUES ('chunks', 0), ('churn', 0)",
+    "INSERT INTO meta VALUES ('chunks', 0)",
     """CREATE TABLE files (
         path TEXT PRIMARY KEY, signature TEXT NOT NULL, digest TEXT NOT NULL, skipped TEXT
     ) WITHOUT ROWID""",
@@ -53,25 +46,13 @@ _STATEMENTS = (
             WHERE EXISTS (SELECT 1 FROM vectors WHERE content = old.content);
         INSERT OR REPLACE INTO retired VALUES (old.content);
     END""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
+_FORMAT_2 = (
+    "DROP TABLE IF EXISTS main.keyword_occurrences",
+    "DROP TABLE IF EXISTS main.keywords",
+    "DROP TABLE IF EXISTS main.keyword_files",
+    "CREATE TABLE code_pages (path TEXT PRIMARY KEY, code_page TEXT NOT NULL) WITHOUT ROWID",
+)
 
-def create(db: sqlite3.Connection) -> None:
-    for statement in _STATEMENTS:
-        db.execute(statement)
-    keywords.create(db)
-
-
-def listed(values: Iterable[int] | Iterable[str]) -> str:
-    """The parameter for `LIST`."""
-    return json.dumps(list(values))
-
-
-def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """Whether the file is at fault, and not the disk or another process."""
-    code = getattr(error, "sqlite_errorcode", None)
-    # There is no code when a check fails, or a text column holds bytes that are no text.
-    if code is None:
-        return isinstance(error, sqlite3.OperationalError)
-    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2)

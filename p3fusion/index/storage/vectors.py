@@ -4,11 +4,11 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
-from p3fusion.index.storage.schema import LIST, listed
+from p3fusion.fusion.vectors import Vectors
+from p3fusion.index.storage.sqlite import LIST, listed
 
 
 class VectorCache:
@@ -21,19 +21,19 @@ class VectorCache:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def add_members(self, members: Mapping[str, NDArray[np.float32]], settings: Settings) -> None:
+    def add_members(self, members: Mapping[str, Vectors], settings: Settings) -> None:
         """Keep a (2, d) array for each content."""
         self._add(members, _members_space(settings))
 
-    def add_fused(self, fused: Mapping[str, NDArray[np.float32]], settings: Settings) -> None:
+    def add_fused(self, fused: Mapping[str, Vectors], settings: Settings) -> None:
         self._add(fused, _fused_space(settings))
 
-    def members(self, ids: Iterable[int], settings: Settings) -> dict[int, NDArray[np.float32]]:
+    def members(self, ids: Iterable[int], settings: Settings) -> dict[int, Vectors]:
         """A (2, d) array for each chunk that has one."""
         found = self._read(ids, _members_space(settings))
         return {id_: data.reshape(2, -1) for id_, data in found.items()}
 
-    def fused(self, ids: Iterable[int], embedder: P3Embedder) -> dict[int, NDArray[np.float32]]:
+    def fused(self, ids: Iterable[int], embedder: P3Embedder) -> dict[int, Vectors]:
         """The unit vector of each chunk that has been embedded. No model runs."""
         wanted = set(ids)
         members = self.members(wanted, embedder.settings)
@@ -53,6 +53,12 @@ class VectorCache:
             " ORDER BY priority DESC LIMIT ?",
             [_members_space(settings), _fused_space(settings), limit],
         )
+        return [id_ for (id_,) in rows]
+
+    def embedded(self, settings: Settings) -> list[int]:
+        """All chunks that have a vector."""
+        spaces = [_members_space(settings), _fused_space(settings)]
+        rows = self._db.execute(f"SELECT id FROM chunks WHERE {_HAS_VECTOR}", spaces)
         return [id_ for (id_,) in rows]
 
     def lacking(self, settings: Settings, *, members: bool) -> list[int]:
@@ -84,13 +90,13 @@ class VectorCache:
         self._db.execute(f"DELETE FROM vectors WHERE content IN {oldest}", [spare])
         self._db.execute(f"DELETE FROM retired WHERE content IN {oldest}", [spare])
 
-    def _add(self, vectors: Mapping[str, NDArray[np.float32]], space: str) -> None:
+    def _add(self, vectors: Mapping[str, Vectors], space: str) -> None:
         self._db.executemany(
             "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)",
             [(content, space, data.astype("<f4").tobytes()) for content, data in vectors.items()],
         )
 
-    def _read(self, ids: Iterable[int], space: str) -> dict[int, NDArray[np.float32]]:
+    def _read(self, ids: Iterable[int], space: str) -> dict[int, Vectors]:
         rows = self._db.execute(
             "SELECT chunks.id, data FROM chunks CROSS JOIN vectors USING (content)"
             f" WHERE chunks.id IN {LIST} AND space = ?",

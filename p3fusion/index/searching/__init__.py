@@ -1,1 +1,0 @@
-"""From a question or an example to hits."""
