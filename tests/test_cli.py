@@ -64,7 +64,7 @@ def test_query_needs_no_quotes(tree):
 
 
 def test_filter_that_leaves_nothing_is_named(tree):
-    assert "--lang" in run("query", "retry", "--lang", "cobol").stderr
+    assert "none is in cobol" in run("query", "retry", "--lang", "cobol").stderr
 
 
 @pytest.mark.parametrize(
