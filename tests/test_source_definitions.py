@@ -172,6 +172,42 @@ LANGUAGES = {
         value 11-11 by_id
         function 12-12 stamp
     """,
+    "dialects.sql": """
+        CREATE PROC [dbo].[Pay] AS
+          SELECT CASE WHEN 1 = 1 THEN ';' END
+          SELECT 1;
+        GO
+        DELIMITER $$
+        CREATE DEFINER=`a`@`b` PROCEDURE refund()
+        BEGIN
+          CREATE TEMPORARY TABLE scratch (a int);
+          IF 1 THEN SELECT 1; END IF;
+        END $$
+        DELIMITER ;
+        /* CREATE TABLE no (a int); */
+        CREATE FUNCTION tax RETURN NUMBER IS
+          rate NUMBER;
+        BEGIN RETURN 1; END tax;
+        INSERT INTO a VALUES (1);
+        ==
+        function 1-3 dbo.Pay
+        function 6-10 refund
+        function 12-15 tax
+    """,
+    "lock.cc": """
+        class Lock {
+          int count_ GUARDED_BY(mutex_);
+          int Read() const LOCKS_EXCLUDED(mutex_) { return 1; }
+          void Write()
+              LOCKS_REQUIRED(mutex_) {}
+        };
+        typedef int (WINAPI *Handler)(int);
+        ==
+        type 1-6 Lock
+        function 3-3 Lock.Read
+        function 4-5 Lock.Write
+        type 7-7 Handler
+    """,
     "main.tf": """
         # The site.
         resource "aws_instance" "web" {

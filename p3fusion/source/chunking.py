@@ -20,6 +20,7 @@ from p3fusion.source.notebooks import Cell, is_notebook, read_cells
 from p3fusion.source.outline import Outline
 from p3fusion.source.packing import MAX_CHUNK_SIZE, pack_lines, split_line
 from p3fusion.source.patterns import PATTERNS, list_by_pattern
+from p3fusion.source.sql import list_created
 
 _logger = logging.getLogger(__name__)
 
@@ -141,6 +142,8 @@ def _cut(language: str, lines: Lines) -> tuple[Iterable[Cut], list[Definition]]:
         return cut_code(outline, lines), list_definitions(outline, lines, definitions)
     if language == "markdown":
         return cut_markdown(lines), sections(lines)
+    if language == "sql":
+        definitions = list_created(lines)
     if language in DATA_GRAMMARS:
         definitions = list_keys(language, lines)
     return ((span, "", ()) for span in pack_lines(lines, lines.whole)), definitions

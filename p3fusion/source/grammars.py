@@ -27,7 +27,7 @@ def _breaks(text: bytes) -> bytes:
 
 
 def _without_macros(match: re.Match[bytes]) -> bytes:
-    return match[1] + b" " + _breaks(match[0])
+    return match[1] + re.sub(rb".", b" ", match[0][len(match[1]) :])
 
 
 def _only_script(match: re.Match[bytes]) -> bytes:
@@ -49,9 +49,18 @@ _C_MASKS: tuple[Mask, ...] = (
         + _CLASS_NAME,
         _without_macros,
     ),
+    # An annotation between a function's parameters and its body: LOCKS_EXCLUDED(mutex).
+    (
+        rb"(\)(?: const)?(?: override)?)(?:(?: |\n {4,9})(?!TEST)[A-Z]+_[A-Z0-9_]+" + _ARGUMENTS
+        + rb"){1,3}(?= \{)",
+        _without_macros,
+    ),
+    (rb" [A-Z_]{0,20}GUARDED_BY" + _ARGUMENTS, b""),
+    (rb"\((?:[A-Z_]{0,9}(?:API|CALL|CALLBACK)|PASCAL) ?(?=\* ?\w+\)\s{0,40}\()", b"("),
 )  # fmt: skip
 _OBJC_MASKS: tuple[Mask, ...] = (
     *_C_MASKS,
+    (rb"(?m)^#(?:pragma|if|else|elif|endif).*", b""),
     (rb"typedef (?:NS|CF)_(?:\w+_)?(?:ENUM|OPTIONS)\([\w ]+, ?(\w+)\)", rb"enum \1"),
     (rb"\b(?:NS|API|UI|CF)_[A-Z_]+\b(?:\((?:[^()\n]|\([^()\n]*\)){0,200}+\))?", b""),
 )
@@ -62,13 +71,6 @@ _BASH_MASKS = ((rb"(?<=[{.0-9])[\x80-\xff]+", b"_"),)
 # These scanners overrun a buffer, on 500 levels of indentation and on long heredoc tags.
 _PYTHON_MASKS = ((rb"(?m)^(?:[ \t]{200,}|(?: *+\t){25,})", b""),)
 _RUBY_MASKS = ((rb"(?m)^(?=.{250}).*<<.*", b""),)
-# The grammar knows neither procedural bodies nor the commands of database shells.
-_SQL_MASKS: tuple[Mask, ...] = (
-    (rb'"(\w+)"|(?<![\w)])\[([A-Za-z_]\w*)\]', rb"`\1\2`"),
-    (rb"(?ims)^delimiter [^\n]*|^\\[a-z][^\n]*", b""),
-    (rb"(?im)^(?:go|/)[ \t]*$|(?<=\bend) ?(?:\$\$|//)$", b";"),
-    (rb"(?is)(?<=\bas)\s++(\$\w*\$).*?(?:\1|\Z)", lambda body: b" '" + _breaks(body[0]) + b"x'"),
-)
 # Helm and Jinja put these in YAML.
 _YAML_MASKS = ((rb"(?m)^[ \t]*\{[{%].*[%}]\}[ \t]*$", b""), (rb"\{\{[^{}\n]*\}\}", b"x"))
 _TYPESCRIPT = ("ecmascript", "typescript")
@@ -118,7 +120,6 @@ GRAMMARS = {
     "ruby": Grammar("tree_sitter_ruby", ("ruby",), masks=_RUBY_MASKS),
     "rust": Grammar("tree_sitter_rust", ("rust",), masks=_RUST_MASKS),
     "scala": Grammar("tree_sitter_scala", ("scala",)),
-    "sql": Grammar("tree_sitter_sql", ("sql",), masks=_SQL_MASKS),
     "svelte": _component(),
     "swift": Grammar("tree_sitter_swift", ("swift",), surround=_IN_CLASS),
     "terraform": Grammar("tree_sitter_hcl", ("terraform",)),

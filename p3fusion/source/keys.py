@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_KEY_DEPTH = 8
 MAX_KEYS = 1000
 _MAX_TEXT_SIZE = 500_000
+_COMMENT_MARKS = ("#", "//")
 _ENTRIES = frozenset({"pair", "block_mapping_pair", "flow_pair", "table", "table_array_element"})
 
 
@@ -49,14 +50,10 @@ def _names(key: Node) -> list[str]:
 
 def _key(node: Node, path: tuple[str, ...], lines: Lines) -> Definition:
     row, last = rows_of(node, lines)
-    while last > row and (lines.is_blank(last) or _is_comment(lines.rows[last])):
+    while last > row and (
+        lines.is_blank(last) or lines.rows[last].lstrip().startswith(_COMMENT_MARKS)
+    ):
         last -= 1
-    top = row
     starts_line = not lines.rows[row][: node.start_point[1]].strip(" \t-")
-    while starts_line and top and _is_comment(lines.rows[top - 1]):
-        top -= 1
+    top = lines.top_of_comments(row, _COMMENT_MARKS) if starts_line else row
     return Definition.at(".".join(path), path[-1], "key", top, row, last)
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//"))

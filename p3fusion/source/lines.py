@@ -1,5 +1,6 @@
 """A text as numbered lines."""
 
+from bisect import bisect_right
 from itertools import accumulate
 
 # The first and the last row of a range.
@@ -29,6 +30,15 @@ class Lines:
 
     def is_blank(self, row: int) -> bool:
         return not self.rows[row] or self.rows[row].isspace()
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self._offsets, offset) - 1
+
+    def top_of_comments(self, row: int, marks: tuple[str, ...]) -> int:
+        """The first of the rows directly above this one that start with a mark, or this one."""
+        while row and self.rows[row - 1].lstrip().startswith(marks):
+            row -= 1
+        return row
 
     def filled_before(self, row: int) -> int:
         """The nearest row above this one that is not blank, or -1."""

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # When several patterns capture one name, the earliest kind here wins.
 _KINDS = ("function", "type", "scope", "value")
-_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)[<\[].*[>\]]|^[*&]+(?:mut )?\b|`", re.DOTALL)
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)[<\[].*[>\]]|^[*&]+(?:mut )?\b|`|^::", re.DOTALL)
 _SEPARATOR = re.compile(r"(?<=[\w$])\s*(?:::|[.:])\s*(?=[\w$~#])")
 _NAMELESS = frozenset({"", "_"})
 _NAMELESS_OWNERS = frozenset({"this", "prototype", "module", "exports"})

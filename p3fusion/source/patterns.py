@@ -29,9 +29,7 @@ def list_by_pattern(language: str, lines: Lines) -> list[Definition]:
     found: list[tuple[tuple[int, int], Definition]] = []
     around: list[Definition] = []
     for row, match in starts.items():
-        kind, top = str(match.lastgroup), row
-        while top and lines.rows[top - 1].lstrip().startswith(_COMMENT_MARKS):
-            top -= 1
+        kind, top = str(match.lastgroup), lines.top_of_comments(row, _COMMENT_MARKS)
         while around and around[-1].end_line <= row:
             around.pop()
         owners = [each.symbol for each in around[-1:] if "test" not in (kind, each.kind)]

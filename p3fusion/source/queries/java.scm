@@ -9,3 +9,4 @@
 (constant_declaration declarator: (variable_declarator name: (_) @name)) @value
 (enum_constant name: (_) @name) @value
 [(line_comment) (block_comment)] @comment
+(annotation_type_element_declaration name: (_) @name) @function
