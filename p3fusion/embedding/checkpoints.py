@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from p3fusion.embedding.cache import cache_dir, digest, remember, version_of
@@ -73,7 +73,6 @@ def revisions_folder() -> Path:
 
 def _download(member: Member) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     def download(*suffixes: str) -> Path:
         folder = snapshot_download(
@@ -84,14 +83,27 @@ def _download(member: Member) -> Path:
         )
         return Path(folder)
 
-    watched = sys.stderr is not None and sys.stderr.isatty()
-    with (
-        _downloading,
-        nullcontext() if watched else disable_progress_bars(),
-        _hub_errors(member.model),
-    ):
+    with _downloading, _progress_on_terminal_only(), _hub_errors(member.model):
         folder = download(*_SMALL_FILES, ".safetensors")
         return folder if any(folder.glob("*.safetensors")) else download("pytorch_model*.bin")
+
+
+@contextmanager
+def _progress_on_terminal_only() -> Iterator[None]:
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
+
+    if are_progress_bars_disabled() or (sys.stderr is not None and sys.stderr.isatty()):
+        yield
+        return
+    disable_progress_bars()
+    try:
+        yield
+    finally:
+        enable_progress_bars()
 
 
 def _hub_revision(name: str, revision: str | None) -> str:

@@ -61,10 +61,10 @@ class P3Embedding(BaseEmbedding):
 
     # `embeddings_cache` is keyed by the text alone, so a query would get a document's vector.
     def get_query_embedding(self, query: str) -> Embedding:
-        return BaseEmbedding.get_query_embedding(self._uncached(), query)
+        return super(P3Embedding, self._uncached()).get_query_embedding(query)
 
     async def aget_query_embedding(self, query: str) -> Embedding:
-        return await BaseEmbedding.aget_query_embedding(self._uncached(), query)
+        return await super(P3Embedding, self._uncached()).aget_query_embedding(query)
 
     def _uncached(self) -> Self:
         return self.model_copy(update={"embeddings_cache": None})
