@@ -3,7 +3,10 @@ BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip --disable-pip-version-check
 P3 := "$(BIN)/p3fusion"
 
-.PHONY: test lint demo pin
+UV := "$(CURDIR)/.versions/uv/bin/uv"
+LOWEST := tests/versions/lowest.txt
+
+.PHONY: test lint demo versions lowest newest pin pin-lowest
 
 test: lint
 	"$(BIN)/pytest"
@@ -21,10 +24,33 @@ demo: .venv/installed
 	cd .demo && $(P3) query "estimate the time remaining" -k 1
 	cd .demo && $(P3) query "write a file atomically" -k 3 --format grep
 
-pin: .venv/dev
-	$(PIP) install --upgrade --upgrade-strategy eager -e ".[dev]"
+# Conversion, ingest, query and both plugins at each end of the version ranges.
+versions: lowest newest
+
+lowest: RESOLUTION := --resolution lowest-direct -c $(LOWEST)
+newest: RESOLUTION := --upgrade
+lowest newest: .versions/uv/installed
+	$(PYTHON) -m venv --without-pip .versions/$@
+	$(UV) pip install --quiet --python .versions/$@ $(RESOLUTION) -e . "pytest>=8"
+	.versions/$@/bin/python -m pytest -q -p no:cacheprovider -o pythonpath=tests \
+		--confcutdir tests/versions tests/versions/smoke.py
+
+# torch keeps its pin, since another release can be a build of several gigabytes.
+pin: .venv/dev pin-lowest
+	$(PIP) install --upgrade --upgrade-strategy eager -e ".[dev]" $$(grep ^torch== constraints.txt)
 	{ head -n 1 constraints.txt; $(PIP) freeze --exclude-editable | sed 's/+cpu//'; } > .venv/pinned
 	mv .venv/pinned constraints.txt
+
+pin-lowest: .versions/uv/installed
+	{ echo '# The versions that `make lowest` installs. `make pin` rewrites this file.'; \
+	  $(UV) pip compile --quiet --python "$(PYTHON)" --resolution lowest-direct --no-header \
+	    --no-annotate pyproject.toml; } > .versions/pinned
+	mv .versions/pinned $(LOWEST)
+
+.versions/uv/installed:
+	$(PYTHON) -m venv .versions/uv
+	.versions/uv/bin/python -m pip --disable-pip-version-check install --quiet uv==0.14.0
+	touch $@
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

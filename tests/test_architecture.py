@@ -18,7 +18,7 @@ MAY_IMPORT = {
     "source": SOURCE,
     "ranking": RANKING,
     "training": TRAINING,
-    "index": INDEX | {"diagnostics"},
+    "index": INDEX,
     "diagnostics": DIAGNOSTICS,
 }
 COMMON = {"arguments", "errors", "lazy"}

@@ -4,15 +4,51 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from test_architecture import imports
 
 PACKAGES = ("p3fusion", "p3fusion_chroma", "p3fusion_cli", "llama_index.embeddings.p3fusion")
 
 
 def python(*arguments, **options):
     return subprocess.check_output([sys.executable, *arguments], text=True, **options)
+
+
+def pins(file):
+    lines = [line.split("==") for line in file.read_text().splitlines() if "==" in line]
+    return {canonicalize_name(name): version for name, version in lines}
+
+
+@pytest.fixture(scope="module")
+def ranges(pytestconfig):
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    return {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+
+
+def test_the_dependencies_are_what_the_code_imports(pytestconfig, ranges):
+    folders = [pytestconfig.rootpath / name for name in ("p3fusion", "plugins", "cli")]
+    tops = {name[0] for folder in folders for _, name in imports(folder)}
+    # Ray is an extra, and several packages share the name llama_index.
+    foreign = tops - {*sys.stdlib_module_names, *PACKAGES, "ray", "llama_index"}
+    providers = packages_distributions()
+    imported = {canonicalize_name(each) for name in foreign for each in providers[name]}
+    grammars = {name for name in ranges if name.startswith("tree-sitter-")}
+    indirect = {"llama-index-core", "onnxscript", "transformers"}
+    assert set(ranges) == imported | grammars | indirect
+
+
+def test_every_lower_bound_is_the_version_that_is_run(pytestconfig, ranges):
+    lowest = pins(pytestconfig.rootpath / "tests" / "versions" / "lowest.txt")
+    for name, allowed in ranges.items():
+        [bound] = [each.version for each in allowed if each.operator in (">=", "~=", "==")]
+        assert lowest.get(name, "0") in SpecifierSet(f"=={bound}"), f"{name}: run `make pin-lowest`"
 
 
 @pytest.fixture(scope="module")
