@@ -74,6 +74,10 @@ def test_password_is_masked_and_nothing_around_it(path, text, value):
         ("a.py", 'URL = "amqp://app:§@mq/"', "p@ss:w0rd"),
         ("a.md", "Log in with\n\n    password: §\n", "hunter2"),
         ("a.yml", "password: §", "123456"),
+        ("a.yml", "password: §", "prod-db-password"),
+        ("a.yml", "password: §", "OPEN_SESAME_77"),
+        ("a.yml", "maps_key: §", NOISE),
+        ("a.yml", "slack_token: §", "t0k3n-4you"),
         ("redis.conf", "requirepass §\n", "hunter2"),
     ],
 )
@@ -144,7 +148,10 @@ def test_private_key_in_base64_is_masked(inside, width):
         ("a.py", 'password = request.form["password"]\ntoken_type = "bearer"'),
         ("a.py", "login(password=password2, token=token)\npassword: str = None"),
         ("a.py", 'x = password\nvalue = other\nfields = ["password", "email"]'),
-        ("a.py", 'token = "identifier"; key = "user_id"; bypass = "always"'),
+        (
+            "a.py",
+            'token = "identifier"; key = "user_id"; end_token = "uint32_t"; bypass = "always"',
+        ),
         ("a.py", 'PASSWORD_FIELD = "pw_input"; API_KEY = "X-Api-Key"; SECRET = "APP_SECRET"'),
         ("a.py", 'url = f"postgres://{user}:{password}@db"; b = "ftp://user:password@host"'),
         ("a.py", 'password = "Enter your password: "; secret = "must be at least 8 letters"'),

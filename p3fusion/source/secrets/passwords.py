@@ -35,6 +35,12 @@ _IF_RANDOM = re.compile(
     r"\b(?:token|credentials?|auth|pass|pwd|pw"
     r"|(?:access|account|app|application|auth|client|service|session|shared|subscription) ?key)$"
 )
+_SHORT_TOKEN = re.compile(r"(?=.{8})(?:\D*+\d){3}")
+# `STRIPE_KEY` and its like, but not the keys that are there to be known.
+_ANY_KEY = re.compile(
+    r"^(?!.*(?:pub|cache|host|site|sort|partition|row|object|idempotency|socket)).* key$"
+)
+_MIN_KEY_SIZE = 24
 _ENVIRONMENT = re.compile(r"(?: (?:\d+|prod|production|dev|staging|test|live|value|b|base|hex))+$")
 # A name that starts so is a switch or a text about a password.
 _ABOUT = re.compile(
@@ -71,7 +77,7 @@ def passwords(path: str, text: str) -> Iterator[Place]:
     for mark, form in IN_PLACE:
         for match in form.finditer(lower) if mark in lower else ():
             value = text[match.start("value") : match.end("value")]
-            if is_literal(value) and (is_password(value) or is_strong(value)):
+            if is_password(value, "pass password passwd pwd secret token"):
                 yield match.span("value")
     for match in ASSIGNED.finditer(lower):
         start, end = match.span(str(match.lastgroup))
@@ -109,8 +115,12 @@ def _is_secret(found: _Assignment, path: str) -> bool:
     whole, last = (_ENVIRONMENT.sub("", " ".join(words_of(name))) for name in names)
     if _ALWAYS.search(last) or _ALWAYS.search(whole):
         doubtful = _ABOUT.match(last) or _TRANSLATIONS.search(path) or last in ("pass", "pwd", "pw")
-        return is_password(value) and (is_strong(value) or not doubtful)
-    return bool(_IF_RANDOM.search(whole)) and is_random(value) and is_password(value)
+        return is_password(value, found.name) and (is_strong(value) or not doubtful)
+    if _IF_RANDOM.search(whole):
+        looks_so = is_random(value) or (is_strong(value) and _SHORT_TOKEN.match(value))
+    else:
+        looks_so = _ANY_KEY.search(last) and len(value) >= _MIN_KEY_SIZE and is_random(value)
+    return bool(looks_so) and is_password(value, found.name)
 
 
 def _kubernetes_values(text: str) -> Iterator[Place]:

@@ -27,11 +27,14 @@ _NO_VALUE = re.compile(
 _SECRET_WORD = re.compile(r"pass(?:w|ph|\b)|pwd|secret|token|key|credential|auth", re.IGNORECASE)
 # How people start a password that has the word in it.
 _EMPHASIS = re.compile(r"(?:my|our|super|top|very|really|ultra)[\W_]?(?=[a-z])", re.IGNORECASE)
-_LETTERS = re.compile(r"[A-Za-z_.:/\[\]-]+")
-_VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z0-9]+)+")
+# How a variable, a header, a setting or a field is spelt.
+_LABEL = re.compile(
+    r"[A-Z]+\d?(?:_[A-Z]+)+|[Xx]-[A-Za-z-]+|[\w-]+(?:[.:/\[][A-Za-z_\]-]+)+|[a-z]+(?:[A-Z][a-z]+)+"
+)
 _GRAMMAR = re.compile(
     r"\b(?:a|an|and|are|at|be|by|can|cannot|do|does|for|from|has|here|if|in|invalid|is|must|no|not"
-    r"|of|on|or|required|should|the|to|too|was|with|you)\b|[,.:;?|]\s|[.:?]$"
+    r"|of|on|or|required|should|the|to|too|was|with|you)\b|[,.:;?|]\s|[.:?]$",
+    re.IGNORECASE,
 )
 
 
@@ -61,14 +64,18 @@ def is_literal(value: str) -> bool:
     return not (is_stand_in(value) or _REFERENCE.search(value) or _NO_VALUE.fullmatch(value))
 
 
-def is_password(value: str) -> bool:
+def is_password(value: str, name: str) -> bool:
     """Whether a value that is given a password's name can be one."""
-    if len(value) < _MIN_SIZE or not is_literal(value) or _VARIABLE.fullmatch(value):
+    if len(value) < _MIN_SIZE or not is_literal(value):
+        return False
+    has_digit = any(map(str.isdigit, value))
+    if not (value.isascii() or has_digit):
         return False
     if " " in value:
         # A passphrase is a few plain words. A message has a capital, grammar, or the name in it.
-        plain = value.isascii() and value.islower() and not _GRAMMAR.search(value)
-        return plain and value.replace(" ", "").isalnum() and not _SECRET_WORD.search(value)
-    if _LETTERS.fullmatch(value) and not is_random(value):
-        return not _SECRET_WORD.search(value) or bool(_EMPHASIS.match(value))
-    return value.isascii() or is_strong(value)
+        plain = value.islower() and (_EMPHASIS.match(value) or not _SECRET_WORD.search(value))
+        return bool(plain or has_digit) and not _GRAMMAR.search(value)
+    if set(words_of(value)) <= set(words_of(name)):
+        return False
+    is_label = _LABEL.fullmatch(value) and _SECRET_WORD.search(value) and not is_random(value)
+    return not is_label or bool(_EMPHASIS.match(value))
