@@ -168,6 +168,8 @@ def test_private_key_in_base64_is_masked(inside, width):
         ),
         ("a.sh", 'PASSWORD=$1; SECRET="$(cat file)"; PWD=/home/me'),
         ("package.json", '{"hash-password": "^1.2.1"}'),
+        ("a.js", 'typeof this.password === "function"; names = {PGPASSWORD: "password"}'),
+        ("a.xml", f"<PublicKeyToken>{NOISE}</PublicKeyToken>"),
         ("locales/de.json", '{"password": "Kennwort"}'),
     ],
 )

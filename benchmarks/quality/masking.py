@@ -12,6 +12,7 @@ import argparse
 import random
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -47,7 +48,9 @@ def count_values(options: argparse.Namespace) -> None:
             with unmasked():
                 text = file if isinstance(file, Skipped) else read_source(root, file.path, Rules())
             if isinstance(text, Skipped):
-                hidden += [text.path] if text.reason == "secret" else []
+                hidden += [Path(text.path).suffix or Path(text.path).name] * (
+                    text.reason == "secret"
+                )
                 continue
             start = time.process_time()
             values = list(values_in(file.path, text))
@@ -55,7 +58,7 @@ def count_values(options: argparse.Namespace) -> None:
             shown |= {value: f"{root.name}/{line}" for value, line in values if value not in shown}
             files, count, size = files + 1, count + len(values), size + len(text)
         total += count
-        print(f"{root.name:20}{files:6} files{count:6} values  left out: {' '.join(hidden)}")
+        print(f"{root.name:20}{files:6} files{count:6} values  left out: {dict(Counter(hidden))}")
     print(f"{total} values, {len(shown)} distinct; {seconds:.1f} s of CPU for {size / 1e6:.0f} MB")
     sample = random.Random(0).sample(list(shown.values()), min(options.sample, len(shown)))
     for number, line in enumerate(sorted(sample), 1):

@@ -38,7 +38,7 @@ _IF_RANDOM = re.compile(
 _SHORT_TOKEN = re.compile(r"(?=.{8})(?:\D*+\d){3}")
 # `STRIPE_KEY` and its like, but not the keys that are there to be known.
 _ANY_KEY = re.compile(
-    r"^(?!.*(?:pub|cache|host|site|sort|partition|row|object|idempotency|socket)).* key$"
+    r"^(?!.*(?:cache|host|site|sort|partition|row|object|idempotency|socket)).* key$"
 )
 _MIN_KEY_SIZE = 24
 _ENVIRONMENT = re.compile(r"(?: (?:\d+|prod|production|dev|staging|test|live|value|b|base|hex))+$")
@@ -47,6 +47,7 @@ _ABOUT = re.compile(
     r"(?:is|has|show|hide|use|ask|allow|require|needs?|forgot|reset|change|enter|invalid|wrong"
     r"|missing|err|error|msg|label|lbl|icon|existing|no) "
 )
+_KNOWN_TO_ALL = re.compile(r"\b(?:pub|public|publishable|errcode|error code|require auth)\b")
 _CONFIG = re.compile(
     r"(?:\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|env|service|tpl|j2|sh|bash|zsh|mk|bat"
     r"|cmd)|rc|(?:^|/)(?:dockerfile|containerfile|makefile))(?:\.(?:example|sample|template|dist"
@@ -113,6 +114,8 @@ def _is_secret(found: _Assignment, path: str) -> bool:
     value = found.value.split()[0] if found.form == "block" else found.value
     names = (found.name, found.name.rpartition(".")[2])
     whole, last = (_ENVIRONMENT.sub("", " ".join(words_of(name))) for name in names)
+    if _KNOWN_TO_ALL.search(last) or found.lead.endswith("typeof "):
+        return False
     if _ALWAYS.search(last) or _ALWAYS.search(whole):
         doubtful = _ABOUT.match(last) or _TRANSLATIONS.search(path) or last in ("pass", "pwd", "pw")
         return is_password(value, found.name) and (is_strong(value) or not doubtful)

@@ -75,7 +75,7 @@ def is_password(value: str, name: str) -> bool:
         # A passphrase is a few plain words. A message has a capital, grammar, or the name in it.
         plain = value.islower() and (_EMPHASIS.match(value) or not _SECRET_WORD.search(value))
         return bool(plain or has_digit) and not _GRAMMAR.search(value)
-    if set(words_of(value)) <= set(words_of(name)):
+    if set(words_of(value)) <= set(words_of(name)) or name.lower().endswith(value.lower()):
         return False
     is_label = _LABEL.fullmatch(value) and _SECRET_WORD.search(value) and not is_random(value)
     return not is_label or bool(_EMPHASIS.match(value))
