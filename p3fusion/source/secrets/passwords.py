@@ -60,6 +60,7 @@ _SETTING_LEAD = re.compile(r"[\s#;\"'-]*(?:ENV |ARG )?")
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _MAX_LEAD_SIZE = 120
+_LONG_VALUE_SIZE = 1000
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,17 @@ def passwords(path: str, text: str) -> Iterator[Place]:
             value = text[match.start("value") : match.end("value")]
             if is_password(value, "pass password passwd pwd secret token"):
                 yield match.span("value")
-    for match in ASSIGNED.finditer(lower):
-        start, end = match.span(str(match.lastgroup))
-        before = text[max(match.start() - _MAX_LEAD_SIZE, 0) : match.end()].rpartition("\n")[2]
+    offset = 0
+    while assigned := ASSIGNED.search(lower, offset):
+        start, end = assigned.span(str(assigned.lastgroup))
+        # Or a line of nothing but names would be read to its end from each of them.
+        is_long = end - start > _LONG_VALUE_SIZE and assigned.lastgroup in UNQUOTED
+        offset = end if is_long else assigned.end()
+        before = text[max(assigned.start() - _MAX_LEAD_SIZE, 0) : assigned.end()].rpartition("\n")[
+            2
+        ]
         lead = before.rstrip(_NAME_CHARACTERS)
-        found = _Assignment(str(match.lastgroup), lead, before[len(lead) :], text[start:end])
+        found = _Assignment(str(assigned.lastgroup), lead, before[len(lead) :], text[start:end])
         if _is_text(found, path.lower()) and _is_secret(found, path.lower()):
             yield start, end
     if "kind: secret" in lower:
