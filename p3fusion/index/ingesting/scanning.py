@@ -2,6 +2,10 @@
 
 import os
 import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 
 from p3fusion.errors import P3Error
 from p3fusion.index.entry import digest, entries_of
@@ -15,7 +19,15 @@ from p3fusion.source import ParsedFile, Skipped, SourceFile, parse_source, read_
 _COMMIT_SECONDS = 0.2
 # More seconds than lie between any two timestamps.
 _SOURCE_LEAD = 2**40
+# Each reader parses in a process of its own, which pays only over many files. More than a few
+# would wait for the catalogue.
+_FILES_PER_READER = 100
+_MAX_READERS = 4
+_READ_AHEAD = 16
 _NOTHING = ParsedFile([], [])
+
+# A file, and what it holds unless that is as it was.
+_Reading = tuple[File, ParsedFile | None]
 
 
 class Scan:
@@ -51,12 +63,21 @@ class Scan:
             self.removed = sum(map(catalog.remove_file, self.gone))
             catalog.state.reading = bool(self.touched)
         queue = sorted(self.touched, key=_priority)
+        with closing(self._read_ahead(queue[::-1])) as readings:
+            self._record(queue, readings, catalog, observer)
+
+    def _record(
+        self,
+        queue: list[SourceFile | Skipped],
+        readings: Iterator[_Reading],
+        catalog: Catalog,
+        observer: Observer,
+    ) -> None:
         while queue:
             batch = []
             deadline = time.monotonic() + _COMMIT_SECONDS
             while queue and time.monotonic() < deadline:
-                found = queue.pop()
-                batch.append((*self._read(found), _priority(found)))
+                batch.append((*next(readings), _priority(queue.pop())))
             with catalog.transaction():
                 for file, parsed, priority in batch:
                     catalog.note_file(file)
@@ -68,8 +89,20 @@ class Scan:
                 catalog.state.reading = bool(queue)
             observer(Progress("reading", len(self.touched) - len(queue), len(self.touched)))
 
-    def _read(self, found: SourceFile | Skipped) -> tuple[File, ParsedFile | None]:
-        """The file, and what it holds unless that is as it was."""
+    def _read_ahead(self, files: list[SourceFile | Skipped]) -> Generator[_Reading, None, None]:
+        readers = min(1 + len(files) // _FILES_PER_READER, os.cpu_count() or 1, _MAX_READERS)
+        pool = ThreadPoolExecutor(readers, "p3fusion-read")
+        ahead: deque[Future[_Reading]] = deque()
+        try:
+            for found in files:
+                ahead.append(pool.submit(self._read, found))
+                if len(ahead) > _READ_AHEAD:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _read(self, found: SourceFile | Skipped) -> _Reading:
         path = found.path
         if isinstance(found, Skipped):
             return File(path, skipped=found.reason), _NOTHING
