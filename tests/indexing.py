@@ -1,5 +1,6 @@
 """Small trees, and ways to look at an index from outside."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import sysconfig
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import chromadb
 import numpy as np
@@ -73,6 +75,8 @@ def assert_equals_fresh(index, scratch):
     with open_index(index.root, db=scratch, settings=index.embedder.settings) as fresh:
         fresh.ingest()
         assert index.chunks() == fresh.chunks()
+        for path in {entry.path for entry in index.chunks()}:
+            assert index.definitions(path) == fresh.definitions(path)
         np.testing.assert_allclose(index.member_vectors(), fresh.member_vectors(), atol=1e-2)
         for text in ("retry request", "item 3"):
             assert index.search(text, mode="keyword") == fresh.search(text, mode="keyword")
@@ -120,6 +124,31 @@ def paths(hits):
 
 def command(*arguments):
     return [sys.executable, "-m", "p3fusion_cli", *map(str, arguments)]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+    subprocess.run(["git", *identity, *arguments], cwd=folder, env=env, check=True)
+
+
+@contextmanager
+def read_only(root):
+    """Gives a function that runs a command in `root`, to which it cannot write."""
+    # The superuser ignores modes, unless it gives that right up.
+    bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"] * (not os.getuid())
+    run = partial(subprocess.run, cwd=root, capture_output=True, text=True)
+    before = {path: path.stat() for path in (root, *root.rglob("*"))}
+    for path, status in before.items():
+        path.chmod(status.st_mode & ~0o222)
+    try:
+        yield lambda arguments: run([*bound, *arguments])
+    finally:
+        for path, status in before.items():
+            path.chmod(status.st_mode)
+    assert {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))} == {
+        path: status.st_mtime_ns for path, status in before.items()
+    }
 
 
 def model_flags(models):

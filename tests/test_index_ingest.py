@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import threading
@@ -5,6 +6,7 @@ import threading
 import chromadb
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from indexing import (
     FILES,
     assert_equals_fresh,
@@ -23,6 +25,7 @@ from llama_index.embeddings.p3fusion import P3Embedding
 from p3fusion import P3Embedder, P3Error
 from p3fusion.index import NoIndex
 from p3fusion_chroma import open_index
+from p3fusion_cli.main import main
 
 
 @pytest.fixture
@@ -125,6 +128,20 @@ def test_way_of_saving_a_file_changes_nothing(index, tree, embedded):
     write(tree, {path: text.replace("\n", "\r\n").encode("utf-16") for path, text in FILES.items()})
     index.ingest()
     assert (index.chunks(), embedded) == (before, [])
+
+
+def test_file_that_was_read_in_a_guessed_code_page_is_named_until_it_is_mended(tree):
+    text = "# Привет, это проверка кодировки в исходном файле программы\nx = 1\n"
+
+    def run(*arguments):
+        return CliRunner().invoke(main, [*arguments, "--db", str(tree / ".p3fusion")]).stdout
+
+    write(tree, {"old.py": text.encode("cp1251")})
+    said = run("ingest", str(tree), "--keyword-only")
+    (code_page,) = json.loads(run("status", "--json"))["code_pages"].values()
+    assert f"old.py is not valid UTF-8, and was read as {code_page}." in said
+    assert f"old.py, read as {code_page}" in run("status")
+    assert open_index(write(tree, {"old.py": text})).ingest(keyword_only=True).code_pages == {}
 
 
 def test_rules_are_remembered_until_changed(index, tree):

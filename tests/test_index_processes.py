@@ -21,7 +21,7 @@ def index(tmp_path, tiny_models):
 
 @pytest.mark.parametrize(
     "ordeal",
-    [["kills", "--random", "4", "--aimed", "2"], ["soak", "--seconds", "6"]],
+    [["kills", "--random", "5", "--aimed", "2"], ["soak", "--seconds", "6"]],
     ids=["kills", "soak"],
 )
 def test_index_ends_equal_to_a_clean_one(ordeal, tiny_models, pytestconfig):

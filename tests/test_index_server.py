@@ -1,39 +1,56 @@
-import http.client
 import os
 import ssl
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from concurrent.futures import CancelledError
 from unittest.mock import patch
 
 import chromadb
+import numpy as np
 import pytest
 import trustme
-from indexing import (
-    FILES,
-    assert_equals_fresh,
-    many,
-    paths,
-    record_embedding,
-    write,
-)
+from indexing import FILES, assert_equals_fresh, holders, many, paths, record_embedding, write
+from proxy import Hosted, proxy
 
-from p3fusion import P3Error
+from p3fusion import P3Embedder, P3Error
+from p3fusion.embedding import calibrations
+from p3fusion.fusion.calibration import member_alone
+from p3fusion.index import NoIndex
 from p3fusion_chroma import open_index
 
 TOKEN = "correct-horse-battery"
+PASSING_FAULT = 500, '{"error": "InternalError", "message": "hnsw segment: too many open files"}'
 
 
 @pytest.fixture
-def machine(server, tmp_path, tiny_models):
-    """Opens one collection as seen from the machine of that name, which has its own catalogue."""
-    collection = uuid.uuid4().hex
+def hosted(server, monkeypatch):
+    """Every test here goes through it, and must stay within its quotas."""
+    monkeypatch.setattr("p3fusion_chroma.session._FIRST_PAUSE_SECONDS", 0.001)
+    hosted = Hosted()
+    with proxy(server.port, hosted) as hosted.url:
+        yield hosted
+    assert hosted.exceeded == []
 
-    def open_on(name, url=server.url, **options):
+
+@pytest.fixture
+def collection():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def machine(hosted, collection, tmp_path, tiny_models):
+    """Opens one collection as seen from the machine of that name, which has its own catalogue."""
+
+    def open_on(name, url=hosted.url, **options):
         with patch.dict(os.environ, P3FUSION_CACHE=str(tmp_path / name)):
-            return open_index(url, collection=collection, **options)
+            return open_index(url, **{"collection": collection} | options)
 
     return open_on
+
+
+@pytest.fixture
+def on_server(server, collection):
+    client = chromadb.HttpClient("127.0.0.1", server.port)
+    return lambda: client.get_collection(collection, embedding_function=None)
 
 
 @pytest.fixture
@@ -93,7 +110,7 @@ def test_ingest_continues_after_the_server_stopped_in_its_middle(writer, server,
             server.kill()
 
     write(tree, many(1200))
-    with pytest.raises(P3Error, match=f"cannot use the Chroma server at {server.url}"):
+    with pytest.raises(P3Error, match="cannot use the Chroma server at http://127"):
         writer.ingest(observer=stop_server)
     assert "src/retry.py" in paths(writer.search("retry", 100, mode="dense"))
     server.start()
@@ -101,49 +118,115 @@ def test_ingest_continues_after_the_server_stopped_in_its_middle(writer, server,
     assert_equals_fresh(writer, tmp_path / "fresh")
 
 
-def test_tenant_and_database_keep_indexes_apart(server, machine, tree, tiny_models):
+def test_wide_vectors_long_names_and_wide_searches_fit_the_quotas(
+    machine, tree, tiny_models, monkeypatch
+):
+    def wide(self, texts, role="document"):
+        seeds = [np.random.default_rng(list(text.encode())) for text in texts]
+        vectors = np.reshape([seed.normal(size=(2, 1024)) for seed in seeds], (-1, 2, 1024))
+        return tuple(vectors.astype("f").swapaxes(0, 1))
+
+    monkeypatch.setattr(P3Embedder, "embed_members", wide)
+    deep = "".join(f"{'#' * n} {'章' * 400}\n\ntext {n}\n\n" for n in range(1, 7))
+    write(tree, many(700) | {"deep.md": deep, "a.py": f"def {'章' * 1400}():\n    pass\n"})
+    writer, teammate = machine("writer", models=tiny_models, calibration="none"), machine("other")
+    writer.ingest(tree, exclude=[f"private/folder-{n}/é/" for n in range(60)])
+    assert teammate.chunks() == writer.chunks()
+    assert teammate.status().rules == writer.status().rules
+    assert len(teammate.search("item", 1000, mode="dense")) == writer.coverage().chunks
+    assert len(teammate.search("item", 200, mode="dense", path="gen/item_1*")) == 200
+    assert writer.status(check=True).problems == []
+
+
+def test_calibration_reaches_a_teammate_within_the_quotas(writer, machine, tmp_path, monkeypatch):
+    file = tmp_path / "own.npz"
+    file.write_bytes(member_alone(writer.embedder.settings.members_fingerprint, 1, 32).to_bytes())
+    machine("writer", calibration=file).ingest()
+    name = calibrations.resolve(file)
+    monkeypatch.setattr(calibrations, "_added", {})
+    monkeypatch.setenv("P3FUSION_CACHE", str(tmp_path / "teammate"))
+    assert machine("teammate").status().calibration == name
+    assert calibrations.read(name) == file.read_bytes()
+
+
+@pytest.mark.parametrize("failing", ["/query", "/count", "/upsert", "/delete"])
+def test_passing_server_error_drops_nothing(writer, hosted, on_server, tree, failing):
+    before, usual = on_server().id, writer.search("retry", mode="dense")
+    hosted.fault = lambda _, path: PASSING_FAULT if failing in path else None
+    assert [h.text for h in writer.search("retry", mode="dense")] == [h.text for h in usual]
+    write(tree, {"src/retry.py": "x = 1\n"})
+    if failing != "/query":
+        with pytest.raises(P3Error, match=r"HTTP 500.*too many open files"):
+            writer.ingest()
+    hosted.fault = lambda *_: None
+    writer.ingest()
+    assert (on_server().id, writer.status(check=True).problems) == (before, [])
+
+
+def test_busy_server_is_tried_again_and_then_its_status_is_given(writer, hosted, tree):
+    hosted.fault, hosted.requests = lambda *_: (503, "<html>\nlater</html>"), []
+    with pytest.raises(P3Error, match=r"HTTP (503 Service Unavailable|429 Too Many)"):
+        writer.ingest()
+    assert len(hosted.requests) == 8
+
+
+def test_rebuild_that_is_cut_short_leaves_the_collection_whole(writer, on_server):
+    def stop(progress):
+        if progress.stage == "storing":
+            raise CancelledError
+
+    before = on_server()
+    with pytest.raises(CancelledError):
+        writer.ingest(rebuild=True, observer=stop)
+    assert (on_server().id, on_server().count()) == (before.id, 44)
+
+
+def test_collection_is_found_between_the_renames_of_a_refill(writer, machine, on_server):
+    live = on_server()
+    live.modify(name=f"{live.name}.p3fusion-former")
+    assert len(machine("teammate").search("retry", 50, mode="dense")) == 44
+    assert writer.ingest().embedded == 0
+    assert on_server().count() == 44
+
+
+def test_teammate_is_told_the_name_of_the_collection(writer, machine, collection):
+    with pytest.raises(NoIndex, match=collection):
+        machine("teammate", collection="code").status()
+
+
+def test_removed_text_leaves_a_teammates_disk_too(writer, machine, tree, tmp_path):
+    teammate = machine("teammate")
+    assert teammate.search("renderPage")
+    writer.ingest(exclude=["web/"])
+    assert teammate.search("renderPage", mode="keyword") == []
+    assert holders(tmp_path / "teammate", "renderPage") == []
+
+
+def test_tenant_and_database_keep_indexes_apart(server, hosted, machine, tree, tiny_models):
     admin = chromadb.AdminClient(chromadb.HttpClient("127.0.0.1", server.port).get_settings())
     admin.create_tenant("team")
     admin.create_database("search", "team")
-    url = f"{server.url}?tenant=team&database=search"
+    url = f"{hosted.url}?tenant=team&database=search"
     machine("writer", url, models=tiny_models).ingest(tree)
     assert machine("teammate", url).exists()
     assert not machine("teammate").exists()
     with pytest.raises(P3Error, match="nobody"):
-        machine("teammate", f"{server.url}?tenant=team&database=nobody").search("retry")
+        machine("teammate", f"{hosted.url}?tenant=team&database=nobody").search("retry")
 
 
 @pytest.fixture
 def gateway(server, tmp_path):
     """A TLS proxy before the server, which wants the token and repeats a wrong one."""
 
-    class Forward(BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, reply = 401, f"refused {self.headers['Authorization']}".encode()
-            if self.headers["Authorization"] == f"Bearer {TOKEN}":
-                upstream = http.client.HTTPConnection("127.0.0.1", server.port)
-                upstream.request(
-                    self.command, self.path, body, {"Content-Type": "application/json"}
-                )
-                response = upstream.getresponse()
-                status, reply = response.status, response.read()
-                upstream.close()
-            self.send_response(status, reply.decode() if status == 401 else None)
-            self.send_header("Content-Length", len(reply))
-            self.end_headers()
-            self.wfile.write(reply)
-
-        do_GET = do_POST = do_PUT = do_DELETE = forward
+    def refusal(request, _):
+        given = request.headers["Authorization"]
+        return None if given == f"Bearer {TOKEN}" else (401, f"refused {given}")
 
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as proxy:
-        proxy.socket = context.wrap_socket(proxy.socket, server_side=True)
-        threading.Thread(target=proxy.serve_forever).start()
-        yield f"https://127.0.0.1:{proxy.server_port}"
-        proxy.shutdown()
+    with proxy(server.port, refusal, context) as url:
+        yield url
 
 
 def test_tls_is_verified_and_the_token_is_neither_stored_nor_shown(
@@ -153,7 +236,7 @@ def test_tls_is_verified_and_the_token_is_neither_stored_nor_shown(
     with pytest.raises(P3Error, match="CERTIFICATE_VERIFY_FAILED"):
         machine("writer", gateway).search("retry")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-    with pytest.raises(P3Error, match=r"HTTP 401 refused Bearer \*\*\*"):
+    with pytest.raises(P3Error, match=r"HTTP 401 Unauthorized: refused Bearer \*\*\*"):
         machine("writer", gateway).search("retry")
     monkeypatch.setenv("P3FUSION_TOKEN", TOKEN)
     index = machine("writer", gateway, models=tiny_models)

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import subprocess
 import threading
 from contextlib import asynccontextmanager
@@ -124,11 +125,12 @@ async def test_empty_tree_is_explained_and_indexed_once_it_has_code(tmp_path, ti
         assert NEW in found
 
 
+@pytest.mark.parametrize(("error", "named"), [(P3Error, ""), (MemoryError, "MemoryError: ")])
 async def test_failed_update_is_noted_and_tried_again_without_an_edit(
-    root, tiny_models, monkeypatch
+    root, tiny_models, monkeypatch, error, named
 ):
     def full_disk(*_, **__):
-        raise P3Error("the disk is full.")
+        raise error("the disk is full.")
 
     async with in_process(root, tiny_models) as client:
         await ask(client, "status")
@@ -136,9 +138,45 @@ async def test_failed_update_is_noted_and_tried_again_without_an_edit(
             patch.setattr(CodeIndex, "ingest", full_disk)
             write(root, {"a.py": NEW})
             answer = await ask(client, "search", query="retry", once=lambda text: "disk" in text)
-        assert answer.startswith("Note: The index cannot be updated: the disk is full.")
+        assert answer.startswith(f"Note: The index cannot be updated: {named}the disk is full.")
         assert "src/retry.py:1-3" in answer
         assert (await ask(client, "search", query="throttle_uploads")).startswith("a.py:1-2")
+
+
+async def test_keyword_only_index_is_not_embedded_until_an_ingest_does(
+    root, tiny_models, monkeypatch
+):
+    open_index(root, models=tiny_models).ingest(keyword_only=True)
+    loads, load = [], P3Embedder.load
+    monkeypatch.setattr(P3Embedder, "load", lambda *given: loads.append(load(*given)))
+    async with in_process(root, tiny_models) as client:
+        write(root, {"a.py": NEW})
+        answer = await ask(client, "search", query="throttle", once=lambda text: "a.py" in text)
+        assert answer.startswith("Note: Keywords only, as the index was built")
+        status = open_index(root).status()
+        assert (loads, status.embedded, status.keyword_only) == ([], 0, True)
+        open_index(root).ingest()
+        write(root, {"b.py": "x = 1\n"})
+        assert "6 chunks, 6 embedded" in await ask(client, "status")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="open files cannot be deleted")
+async def test_index_that_is_deleted_in_an_update_is_not_made_again(root, tiny_models, monkeypatch):
+    def delete_and_embed(*given):
+        if given[1]:
+            shutil.rmtree(root / ".p3fusion", ignore_errors=True)
+        return embed(*given)
+
+    open_index(root, models=tiny_models).ingest(exclude=["web/"], embed=False)
+    embed = P3Embedder.embed_members
+    monkeypatch.setattr(P3Embedder, "embed_members", delete_and_embed)
+    async with in_process(root, tiny_models) as client:
+        await ask(client, "status", once=lambda text: "was deleted" in text)
+        monkeypatch.undo()
+        for _ in range(5):
+            await asyncio.sleep(0.2)
+            assert "was deleted" in await ask(client, "search", query="renderPage")
+    assert not (root / ".p3fusion").exists()
 
 
 async def test_root_inside_a_larger_index_shows_and_takes_only_its_own_paths(root, tiny_models):
@@ -159,6 +197,8 @@ async def test_bad_arguments_are_errors_that_name_the_cause(root, tiny_models):
         assert re.match("error: .*the query is empty", await ask(client, "search", query=" "))
         assert "less than or equal to 20" in await ask(client, "search", query="a", limit=500)
         assert "no file gone.py" in await ask(client, "similar", file="gone.py", line=1)
+        assert "as in src/retry.py" in await ask(client, "search", query="a", path="retry.py")
+        assert "none is in objc" in await ask(client, "search", query="a", language="objc")
         for odd in ("a\0b", "a" * 50_000):
             answer = await ask(client, "similar", file=odd, line=1)
             assert re.fullmatch("error: Error executing tool similar: .{10,800}", answer)

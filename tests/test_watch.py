@@ -1,6 +1,5 @@
 import json
 import logging
-import os
 import queue
 import shutil
 import subprocess
@@ -11,11 +10,12 @@ from functools import partial
 
 import pytest
 import watchfiles
-from indexing import FILES, command, many, paths, until, write
+from indexing import FILES, command, git, many, paths, until, write
 
 from p3fusion import P3Embedder
-from p3fusion.index import NoIndex, changes
+from p3fusion.index import NoIndex
 from p3fusion.index.watch import watch
+from p3fusion.source import changes
 from p3fusion_chroma import open_index
 
 NEW = "def throttle_uploads():\n    pass\n"
@@ -90,23 +90,18 @@ def test_edits_are_noticed_when_the_system_has_no_watches_left(index, tmp_path, 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_branch_switch_is_one_update(index, tmp_path):
-    def git(*arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
-        subprocess.run(["git", *identity, *arguments], cwd=tmp_path, env=env, check=True)
-
-    git("init", "-qb", "first")
-    git("add", ".")
-    git("commit", "-qm", "first")
-    git("switch", "-qc", "second")
+    git(tmp_path, "init", "-qb", "first")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-qm", "first")
+    git(tmp_path, "switch", "-qc", "second")
     write(tmp_path, {f"part{n % 5}/file{n}.py": f"value_{n} = {n}\n" for n in range(60)})
-    git("add", ".")
-    git("commit", "-qm", "second")
+    git(tmp_path, "add", ".")
+    git(tmp_path, "commit", "-qm", "second")
     with watching(index) as update:
         update()
-        git("switch", "-q", "first")
+        git(tmp_path, "switch", "-q", "first")
         assert update().removed == 60
-        git("switch", "-q", "second")
+        git(tmp_path, "switch", "-q", "second")
         back = update()
         assert (back.changed, back.embedded) == (60, 0)
 

@@ -1,19 +1,20 @@
 """Kill ingests, and check that the next one always ends equal to a clean one.
 
-Random kills fall anywhere in a first ingest, an update, a rebuild or a repair. Aimed kills wait
-until Chroma starts rewriting its graph file. Exits with 1 if any round ends differently.
+Random kills fall anywhere in a first ingest, an update, a rebuild, a repair or a migration. Aimed
+kills wait until Chroma starts rewriting its graph file. Exits with 1 if any round ends wrong.
 """
 
 import logging
 import os
 import random
 import shutil
+import sqlite3
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -31,7 +32,8 @@ from p3fusion import Settings
 
 # Enough for several writes to Chroma, each of which rewrites its graph.
 FILES = 60
-KINDS = ("first", "update", "rebuild", "repair")
+KINDS = ("first", "update", "rebuild", "repair", "migration")
+_FORMAT_1_TABLES = ("meta", "files", "chunks", "vectors", "removed", "retired", "sqlite_sequence")
 # Where hnswlib keeps the number of records in its header.
 _RECORDS_IN_HEADER = 20
 
@@ -43,10 +45,24 @@ def prepare(root: Path, kind: str, version: int) -> None:
     if kind in ("first", "repair"):
         lost = root / ".p3fusion" / ("chroma" if kind == "repair" else "")
         shutil.rmtree(lost, ignore_errors=True)
+    if kind == "migration":
+        to_format_1(root / ".p3fusion")
+
+
+def to_format_1(folder: Path) -> None:
+    """Leave what a migration starts from: no later table, no seal, and no chunker's version."""
+    (folder / "code.seal").unlink()
+    with closing(sqlite3.connect(folder / "code.catalog.sqlite", isolation_level=None)) as db:
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rootpage"
+        for (table,) in db.execute(tables).fetchall():
+            if table not in _FORMAT_1_TABLES:
+                db.execute(f"DROP TABLE IF EXISTS {table}")
+        db.execute("UPDATE meta SET value = json_remove(value, '$.chunker') WHERE key = 'manifest'")
+        db.execute("PRAGMA user_version = 1")
 
 
 def finish(root: Path, settings: Settings) -> tuple[Snapshot, bool]:
-    """The index after a whole ingest, and whether that had to replace a torn graph."""
+    """The index after a whole ingest, and whether that had to replace a doubtful collection."""
     warnings = BufferingHandler(100)
     logging.getLogger("p3fusion").addHandler(warnings)
     ingest(root, settings)
@@ -95,7 +111,7 @@ def main() -> None:
             clean.append(apart(finish, Path(scratch, str(version)), settings)[0])
         root, version = Path(scratch, "tree"), 0
         lasts: dict[str, float] = {}
-        plan = [(KINDS[n % 4], "random") for n in range(options.random)]
+        plan = [(KINDS[n % len(KINDS)], "random") for n in range(options.random)]
         plan += [(("repair", "update")[n % 2], "aimed") for n in range(options.aimed)]
         while plan:
             kind, moment = plan[0]

@@ -119,7 +119,7 @@ class LiveIndex:
                     if report.changed or report.removed:
                         log.info("%d files changed, %d removed.", report.changed, report.removed)
             except CancelledError:
-                return
+                continue
             except Exception as error:
                 self._note(error)
                 self._start_over.wait(_RETRY_SECONDS)

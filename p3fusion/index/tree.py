@@ -10,6 +10,7 @@ from pathlib import Path
 
 from p3fusion.index.entry import Entry, digest, entries_of
 from p3fusion.index.query import Hit
+from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog, File
 from p3fusion.index.storage.directory import IN_TREE, IndexDirectory
 from p3fusion.index.storage.manifest import Manifest
@@ -83,7 +84,8 @@ def find_tree(catalog: Catalog, directory: IndexDirectory, start: Path | None) -
 
 def is_moved(catalog: Catalog, folder: Path) -> bool:
     """Whether most of the catalogue's files are in `folder`."""
-    paths = {entry.path for entry in catalog.entries(catalog.sample(_FILES_TO_RECOGNISE)).values()}
+    paths = list(catalog.ids_by_file(Scope()))
+    paths = paths[:: 1 + len(paths) // _FILES_TO_RECOGNISE]
     return 2 * sum(os.path.lexists(folder / path) for path in paths) > len(paths)
 
 

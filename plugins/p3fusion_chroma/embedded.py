@@ -4,8 +4,7 @@ Left alone, two writers lose vectors, a reader can crash beside a writer, and a 
 graph file. Chroma rewrites that file in place when it opens, so even a reader takes the lock.
 """
 
-from __future__ import annotations
-
+import math
 import os
 import re
 import shutil
@@ -14,10 +13,9 @@ import uuid
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from p3fusion.errors import P3Error, cause_of
 from p3fusion.index.errors import StoreDamaged, StoreMissing, StoreUnavailable
@@ -25,161 +23,121 @@ from p3fusion.index.storage.directory import IndexDirectory
 from p3fusion.index.storage.locks import Lock
 from p3fusion.index.storage.manifest import Stamp
 from p3fusion.index.storage.store import Condition, Record
-from p3fusion_chroma import files
-from p3fusion_chroma.files import DATABASE, Seal, graph_state, state_of
-from p3fusion_chroma.store import Access, ChromaStore, load_records
-
-if TYPE_CHECKING:
-    from p3fusion_chroma.records import Records
+from p3fusion_chroma.files import ChromaFiles, Seal
+from p3fusion_chroma.store import Access, ChromaStore, client_settings, load_chroma
 
 _BAD_DISK = re.compile(r"disk is full|disk i/o|no space|too large|readonly|denied|locked", re.I)
-# SQLite, under Chroma, binds at most 32,766 values in a statement.
-_PAGE = 10_000
 _slots: dict[tuple[Path, int], str] = {}
 
 
-class _Client:
+class _Engine:
     """A Chroma client that shares its state with no other, and closes when it is let go."""
 
-    def __init__(self, folder: Path) -> None:
-        import chromadb
-
-        from p3fusion_chroma.records import client_settings
-
-        self.name = uuid.uuid4().hex
+    def __init__(self, files: ChromaFiles) -> None:
+        folder, self.name = files.folder, uuid.uuid4().hex
         # Chroma shares one engine among clients that spell their path alike. Ours must reload on
         # its own, and must not clash with the settings of a client that the caller has open.
         slot = next(n for n in count(1) if _slots.setdefault((folder, n), self.name) == self.name)
         spelling = f"{folder}{(os.sep + os.curdir) * slot}"
-        self.chroma = chromadb.PersistentClient(spelling, client_settings())
+        self.client = load_chroma().PersistentClient(spelling, client_settings())
         # An engine that failed to start stays in Chroma's table, so its slot stays taken too.
-        weakref.finalize(self, _release, self.chroma, (folder, slot))
-        self.inode = (folder / DATABASE).stat().st_ino
-        self.left = Seal()
-        self.records: Records | None = None
-        self.graph_tried = False
+        weakref.finalize(self, _release, self.client, (folder, slot))
+        self.inode, self.generation, self.graph_loaded = files.inode(), "", False
 
 
 class EmbeddedStore(ChromaStore):
     """The collection in `folder`, which is deleted if damaged only if it lies in the index's."""
 
+    # SQLite, under Chroma, binds at most 32,766 values in a statement.
+    page, request_bytes = 10_000, math.inf
+
     def __init__(self, directory: IndexDirectory, folder: Path) -> None:
         super().__init__(directory)
-        self._folder = folder
-        self._database = folder / DATABASE
-        self._seal = directory.folder / f"{directory.name}.seal"
+        self._files = ChromaFiles(folder, self._name, directory.folder / f"{self._name}.seal")
         notice = "Waiting for another process to release the collection."
         self._lock = Lock(directory.folder / "store.lock", notice, patience=5)
-        self._client: _Client | None = None
+        self._engine: _Engine | None = None
 
     def condition(self) -> Condition:
-        self._require_database()
+        self._require_usable("read", Seal())
         with self._locked("read"):
-            seal = self._inspected()
-            untouched = seal.segment and seal.database == state_of(self._database)
+            seal = self._files.checked_seal()
+            untouched = seal.segment and seal.database == self._files.database_state()
         return "doubtful" if not seal.graph else "intact" if untouched else super().condition()
 
     def refill(self, batches: Iterable[Sequence[Record]], stamp: Stamp) -> None:
+        files = self._files
         with self._locked("write"):
-            if self._database.exists() and not files.database_is_sound(self._folder):
-                if self._folder.parent != self.directory.folder:
+            if files.inode() and not files.database_is_sound():
+                if files.folder.parent != self.directory.folder:
                     raise P3Error(
-                        f"{self._database} is damaged, and may hold collections of other "
+                        f"{files.database} is damaged, and may hold collections of other "
                         "programs.\nMove it away; this index is then restored from its catalogue."
                     )
-                self._client = None
-                shutil.rmtree(self._folder)
+                self._engine = None
+                shutil.rmtree(files.folder)
         super().refill(batches, stamp)
         with self._locked("write"):
-            files.erase(self._folder, self.directory.name)
-            self._reseal(Seal.read(self._seal), trusted=True)
+            files.erase()
+            files.reseal(files.seal(), self._engine.name if self._engine else "", trusted=True)
 
     def erase(self) -> None:
         super().erase()
-        with self._open("write"):
-            files.erase(self._folder, self.directory.name)
+        with self._client("write"):
+            self._files.erase()
 
     def close(self) -> None:
-        self._client = None
+        self._engine = None
 
     @contextmanager
-    def _open(self, access: Access) -> Iterator[Records]:
-        doubt = StoreUnavailable(f"The collection in {self.directory.address} awaits an ingest.")
-        if access != "write":
-            self._require_database()
+    def _client(self, access: Access) -> Iterator[Any]:
         # Where it plainly cannot answer, a search is spared the import of Chroma.
-        if access == "search" and not os.access(self._database, os.W_OK):
-            raise StoreUnavailable(f"Chroma cannot open {self._database}, which is read-only.")
-        if access == "search" and not Seal.read(self._seal).graph:
-            raise doubt
-        records_type = load_records()
+        self._require_usable(access, self._files.seal())
+        load_chroma()
         with self._locked(access):
-            seal = self._inspected()
-            if access == "search" and not seal.graph:
-                raise doubt
-            client = self._client_for(access, seal)
-            if access == "write" or not client.left.generation:
-                generation = uuid.uuid4().hex if access == "write" else seal.generation
-                seal = replace(seal, generation=generation, visitor=client.name)
-                seal.write(self._seal)
+            seal = self._files.checked_seal()
+            self._require_usable(access, seal)
+            engine = self._engine_for(access, seal)
+            if access == "write" or not engine.generation:
+                engine.generation = uuid.uuid4().hex if access == "write" else seal.generation
+                seal = seal._replace(generation=engine.generation, visitor=engine.name)
+                self._files.write_seal(seal)
             try:
-                if client.records is None or client.left.database != state_of(self._database):
-                    client.records = records_type(client.chroma, self.directory.name, _PAGE)
-                if client.records.found and access != "write":
-                    self._load_graph(client, client.records, seal)
-                yield client.records
+                if access != "write" and not engine.graph_loaded:
+                    live = self._live(engine.client)
+                    # Only a restore and a check read a collection that is in doubt.
+                    if not (seal.graph or self._files.graph_loads()):
+                        raise StoreDamaged(f'The collection "{self._name}" is damaged.')
+                    live.count()
+                    engine.graph_loaded = True
+                yield engine.client
             except P3Error:
-                self._reseal(seal, trusted=bool(seal.graph))
+                self._files.reseal(seal, engine.name, trusted=bool(seal.graph))
                 raise
-            self._reseal(seal, trusted=bool(seal.graph))
+            self._files.reseal(seal, engine.name, trusted=bool(seal.graph))
 
-    def _inspected(self) -> Seal:
-        """The seal, broken if the graph is no longer as it says."""
-        seal = Seal.read(self._seal)
-        if not seal.generation or seal.graph not in ("", graph_state(self._folder, seal.segment)):
-            seal = Seal(generation=uuid.uuid4().hex)
-            seal.write(self._seal)
-        return seal
-
-    def _client_for(self, access: Access, seal: Seal) -> _Client:
-        """A writer must also have seen what other readers did to the files as they opened them."""
-        client = self._client
-        if not (
-            client
-            and self._database.exists()
-            and client.inode == self._database.stat().st_ino
-            and client.left.generation == seal.generation
-            and (access != "write" or client.name == seal.visitor)
+    def _require_usable(self, access: Access, seal: Seal) -> None:
+        files, address = self._files, self.directory.address
+        # Not even a lock is put into a folder that holds only another program's collections.
+        if access != "write" and not (
+            files.inode() and (self.directory.folder.exists() or files.holds_an_index())
         ):
-            client = self._client = None
-            client = self._client = _Client(self._folder)
-        return client
+            raise StoreMissing(f"The collection in {address} is missing.")
+        if access == "search" and not (seal.graph and os.access(files.database, os.W_OK)):
+            raise StoreUnavailable(f"The collection in {address} is read-only or in doubt.")
 
-    def _load_graph(self, client: _Client, records: Records, seal: Seal) -> None:
-        """Only a restore and a check read a collection that is in doubt."""
-        if not (seal.graph or client.graph_tried):
-            if not files.graph_loads(self._folder, self.directory.name):
-                raise StoreDamaged(f"The collection in {self.directory.address} is damaged.")
-            client.graph_tried = True
-        _ = records.count
-
-    def _reseal(self, before: Seal, *, trusted: bool) -> None:
-        database, client = state_of(self._database), self._client
-        same = before.segment and database == before.database
-        segment = before.segment if same else files.graph_segment(self._folder, self.directory.name)
-        graph = graph_state(self._folder, segment) if trusted else ""
-        seal = replace(before, segment=segment, graph=graph, database=database)
-        if seal != before:
-            seal = replace(seal, visitor=client.name if client else "")
-            seal.write(self._seal)
-        if client:
-            client.left = seal
-
-    def _require_database(self) -> None:
-        """Not even a lock is put into a folder that holds only another program's collections."""
-        ours = self.directory.folder.exists
-        if not (self._database.exists() and (ours() or files.holds_an_index(self._folder))):
-            raise StoreMissing(f"The collection in {self.directory.address} is missing.")
+    def _engine_for(self, access: Access, seal: Seal) -> _Engine:
+        """A writer must also have seen what other readers did to the files as they opened them."""
+        engine, self._engine = self._engine, None
+        if not (
+            engine
+            and (engine.inode, engine.generation) == (self._files.inode(), seal.generation)
+            and (access != "write" or engine.name == seal.visitor)
+        ):
+            del engine
+            engine = _Engine(self._files)
+        self._engine = engine
+        return engine
 
     @contextmanager
     def _locked(self, access: Access) -> Iterator[None]:
@@ -188,30 +146,24 @@ class EmbeddedStore(ChromaStore):
             with self._lock.held(quick=access == "search"):
                 if access == "write":
                     self.directory.require_present()
-                try:
-                    yield
-                except P3Error:
-                    raise
-                except BaseException as error:
-                    self._client = None
-                    if not _is_chromas(error):
-                        raise
-                    if _BAD_DISK.search(str(error)):
-                        raise OSError(str(error)) from error
-                    self._seal.unlink(missing_ok=True)
-                    place = self.directory.address
-                    raise StoreDamaged(f"Chroma failed in {place}: {cause_of(error)}.") from error
-        except (OSError, sqlite3.OperationalError) as error:
-            if access != "search":
-                raise
-            raise StoreUnavailable(f"Chroma cannot be opened: {cause_of(error)}.") from error
+                yield
+        except P3Error:
+            raise
+        except BaseException as error:
+            cause = cause_of(error)
+            self._engine = self._engine if isinstance(error, TimeoutError) else None
+            # A panic in Chroma's Rust code is no `Exception`, and its class cannot be imported.
+            chromas = type(error).__module__ in ("chromadb.errors", "pyo3_runtime")
+            if chromas and not _BAD_DISK.search(str(error)):
+                self._files.break_seal()
+                raise StoreDamaged(f"Chroma failed in {self._files.folder}: {cause}.") from error
+            if access == "search" and (chromas or isinstance(error, OSError | sqlite3.Error)):
+                raise StoreUnavailable(f"Chroma cannot be opened: {cause}.") from error
+            if chromas:
+                raise OSError(cause) from error
+            raise
 
 
-def _release(chroma: Any, slot: tuple[Path, int]) -> None:
-    chroma.close()
+def _release(client: Any, slot: tuple[Path, int]) -> None:
+    client.close()
     del _slots[slot]
-
-
-def _is_chromas(error: BaseException) -> bool:
-    # A panic in Chroma's Rust code is no `Exception`, and its class cannot be imported.
-    return type(error).__module__ == "chromadb.errors" or type(error).__name__ == "PanicException"

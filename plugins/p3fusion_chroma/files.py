@@ -6,30 +6,41 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 from p3fusion.embedding.cache import write_whole
 from p3fusion.index.errors import StoreDamaged
 from p3fusion.index.storage.sqlite import is_damage, uri
+from p3fusion_chroma.records import LABEL
 
-DATABASE = "chroma.sqlite3"
 _SEGMENT = re.compile(r"[0-9a-f-]{36}")
 _LOAD = (
-    "import sys, chromadb; from p3fusion_chroma.records import Records, client_settings;"
-    "Records(chromadb.PersistentClient('.', client_settings()), sys.argv[1], 1).count"
+    "import sys; from p3fusion_chroma.store import client_settings, load_chroma;"
+    "client = load_chroma().PersistentClient('.', client_settings());"
+    "client.get_collection(sys.argv[1], embedding_function=None).count()"
 )
+_ERASE = """
+    -- A graph that replays the log needs only the vectors in it.
+    UPDATE embeddings_queue SET metadata = NULL
+        WHERE substr(topic, -36) IN (SELECT id FROM collections WHERE name = '{name}')
+        AND id NOT IN (SELECT embedding_id FROM embeddings JOIN segments
+            ON segments.id = segment_id WHERE collection = substr(topic, -36));
+    DELETE FROM embeddings_queue WHERE substr(topic, -36) NOT IN (SELECT id FROM collections);
+    DELETE FROM embedding_fulltext_search WHERE rowid NOT IN (SELECT id FROM embeddings);
+    INSERT INTO embedding_fulltext_search (embedding_fulltext_search) VALUES ('optimize');
+    VACUUM;
+"""
 
 
-@dataclass(frozen=True)
-class Seal:
-    """How we left Chroma's files. A graph that differs was torn by a kill, or another program's.
+class Seal(NamedTuple):
+    """How we left the files. A graph that differs was torn by a kill, or is another program's.
 
     `graph` is empty while the collection is in doubt. `generation` is new after every write, and
-    `visitor` names the client that touched the files last.
+    `visitor` names the engine that touched the files last.
     """
 
     segment: str = ""
@@ -38,93 +49,93 @@ class Seal:
     generation: str = ""
     visitor: str = ""
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
+
+class ChromaFiles:
+    """The files of the collection `name`, and their seal. The caller holds the store's lock."""
+
+    def __init__(self, folder: Path, name: str, seal: Path) -> None:
+        self.folder, self._name, self._seal = folder, name, seal
+        self.database = folder / "chroma.sqlite3"
+
+    def seal(self) -> Seal:
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            return Seal(**{k: str(v) for k, v in json.loads(self._seal.read_bytes()).items()})
+        return Seal()
+
+    def write_seal(self, seal: Seal) -> None:
+        write_whole(self._seal, json.dumps(seal._asdict()).encode())
+
+    def break_seal(self) -> None:
+        self._seal.unlink(missing_ok=True)
+
+    def checked_seal(self) -> Seal:
+        """The seal, broken if the graph is no longer as it says."""
+        seal = self.seal()
+        if not seal.generation or seal.graph not in ("", self._graph_state(seal.segment)):
+            self.write_seal(seal := Seal(generation=uuid.uuid4().hex))
+        return seal
+
+    def reseal(self, before: Seal, visitor: str, *, trusted: bool) -> None:
+        segment, database = before.segment, self.database_state()
+        if not segment or database != before.database:
+            query = "SELECT s.id FROM segments AS s JOIN collections AS c ON c.id = collection"
+            segment = self._value(f"{query} WHERE scope = 'VECTOR' AND name = ?", self._name)
+        graph = self._graph_state(segment) if trusted else ""
+        if (segment, graph, database) != before[:3]:
+            self.write_seal(Seal(segment, graph, database, before.generation, visitor))
+
+    def inode(self) -> int:
+        """The database's, or 0 if there is none."""
+        return (self.database.stat().st_ino or 1) if self.database.exists() else 0
+
+    def database_state(self) -> str:
+        return _state_of(self.database)
+
+    def database_is_sound(self) -> bool:
+        with suppress(StoreDamaged):
+            return self._value("PRAGMA quick_check(1)") == "ok"
+        return False
+
+    def holds_an_index(self) -> bool:
+        return bool(self._value("SELECT key FROM collection_metadata WHERE key = ?", LABEL))
+
+    def graph_loads(self) -> bool:
+        """Try a doubtful graph in a process of its own, since a damaged one can crash Chroma."""
+        # -P: nothing may be imported from the working directory.
+        trial = [sys.executable, "-P", "-c", _LOAD, self._name]
+        done = subprocess.run(trial, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True)
+        return done.returncode == 0
+
+    def erase(self) -> None:
+        """Chroma keeps what was deleted in its log, text index, free pages and graph folders."""
+        graphs = [header.parent for header in self.folder.glob("*/header.bin")]
+        with self._connected() as db:
+            db.executescript(_ERASE.format(name=self._name.replace("'", "''")))
+            live = {segment for (segment,) in db.execute("SELECT id FROM segments")}
+        for graph in graphs:
+            if _SEGMENT.fullmatch(graph.name) and graph.name not in live:
+                shutil.rmtree(graph, ignore_errors=True)
+
+    def _graph_state(self, segment: str) -> str:
+        return _state_of(*(self.folder / segment).glob("*") if _SEGMENT.fullmatch(segment) else ())
+
+    def _value(self, query: str, *parameters: str) -> str:
+        with self._connected() as db:
+            return str((db.execute(query, parameters).fetchone() or [""])[0])
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
         try:
-            return cls(**{key: str(value) for key, value in json.loads(path.read_bytes()).items()})
-        except (OSError, ValueError, TypeError, AttributeError):
-            return cls()
+            # Not read-only, since a kill can leave a journal to roll back.
+            with closing(sqlite3.connect(uri(self.database, "mode=rw"), uri=True)) as db:
+                yield db
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise StoreDamaged(f"{self.database} is damaged: {error}.") from error
+            raise
 
-    def write(self, path: Path) -> None:
-        write_whole(path, json.dumps(asdict(self)).encode())
 
-
-def state_of(*files: Path) -> str:
+def _state_of(*files: Path) -> str:
     """Sizes and times, which a move keeps and a write changes."""
     found = ((file.name, file.stat()) for file in sorted(files) if file.exists())
     return str([(name, status.st_size, status.st_mtime_ns) for name, status in found])
-
-
-def graph_state(folder: Path, segment: str) -> str:
-    return state_of(*(folder / segment).glob("*") if _SEGMENT.fullmatch(segment) else ())
-
-
-def graph_segment(folder: Path, collection: str) -> str:
-    """The folder of a collection's graph."""
-    with _database(folder) as db:
-        found = db.execute(
-            "SELECT segments.id FROM collections JOIN segments"
-            " ON segments.collection = collections.id WHERE scope = 'VECTOR' AND name = ?",
-            [collection],
-        ).fetchone()
-    return str(found[0]) if found else ""
-
-
-def holds_an_index(folder: Path) -> bool:
-    with suppress(sqlite3.OperationalError), _database(folder) as db:
-        query = "SELECT 1 FROM collection_metadata WHERE key = 'p3fusion_index'"
-        return bool(db.execute(query).fetchone())
-    return False
-
-
-def graph_loads(folder: Path, collection: str) -> bool:
-    """Try a doubtful graph in a process of its own, since a damaged one can crash Chroma."""
-    # -P: nothing may be imported from the working directory.
-    trial = [sys.executable, "-P", "-c", _LOAD, collection]
-    done = subprocess.run(trial, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    return done.returncode == 0
-
-
-def database_is_sound(folder: Path) -> bool:
-    with suppress(StoreDamaged), _database(folder) as db:
-        return bool(db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
-    return False
-
-
-def erase(folder: Path, collection: str) -> None:
-    """Chroma keeps what was deleted in graph folders, its log, its text index and free pages."""
-    graphs = [header.parent for header in folder.glob("*/header.bin")]
-    with _database(folder) as db:
-        live = {segment for (segment,) in db.execute("SELECT id FROM segments")}
-        # A graph that replays the log needs only the vectors in it.
-        db.execute(
-            "UPDATE embeddings_queue SET metadata = NULL"
-            " WHERE substr(topic, -36) IN (SELECT id FROM collections WHERE name = ?)"
-            " AND id NOT IN (SELECT embedding_id FROM embeddings JOIN segments"
-            " ON segments.id = segment_id WHERE collection = substr(topic, -36))",
-            [collection],
-        )
-        db.execute(
-            "DELETE FROM embeddings_queue"
-            " WHERE substr(topic, -36) NOT IN (SELECT id FROM collections)"
-        )
-        table = "embedding_fulltext_search"
-        db.execute(f"DELETE FROM {table} WHERE rowid NOT IN (SELECT id FROM embeddings)")
-        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-        db.commit()
-        db.execute("VACUUM")
-    for graph in graphs:
-        if _SEGMENT.fullmatch(graph.name) and graph.name not in live:
-            shutil.rmtree(graph, ignore_errors=True)
-
-
-@contextmanager
-def _database(folder: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        # Not read-only, since a kill can leave a journal to roll back.
-        with closing(sqlite3.connect(uri(folder / DATABASE, "mode=rw"), uri=True)) as db:
-            yield db
-    except sqlite3.DatabaseError as error:
-        if is_damage(error):
-            raise StoreDamaged(f"{folder / DATABASE} is damaged: {error}.") from error
-        raise

@@ -1,30 +1,23 @@
 """Chroma on a server."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from p3fusion.errors import P3Error, cause_of
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.errors import StoreUnavailable
 from p3fusion.index.storage.directory import IndexDirectory
-from p3fusion_chroma.store import Access, ChromaStore, load_records
-
-if TYPE_CHECKING:
-    from p3fusion_chroma.records import Records
-    from p3fusion_chroma.session import ServerClient
+from p3fusion_chroma.store import FORMER, Access, ChromaStore, load_chroma
 
 TOKEN_VARIABLE = "P3FUSION_TOKEN"
 _DEFAULTS = {"tenant": "default_tenant", "database": "default_database"}
 _PORTS = {"http": 80, "https": 443}
-# Hosted Chroma's default quotas: records in a request or an answer, and values in a filter.
-_MOST_RECORDS = 300
+# Hosted Chroma's default quota for the values in a filter.
 _MOST_PREDICATES = 8
 # After a failure, searches leave the server alone for this long.
 _PAUSE_SECONDS = 10
@@ -65,38 +58,44 @@ class Server:
 class ServerStore(ChromaStore):
     """A collection on a server. No error of the server's is taken for damage: it may pass."""
 
+    # Hosted Chroma's default quota, and a margin below the megabyte that proxies allow.
+    page, request_bytes = 300, 900_000
+
     def __init__(self, directory: IndexDirectory, server: Server) -> None:
         super().__init__(directory)
         self._server = server
-        self._clients: dict[bool, ServerClient] = {}
+        self._clients: dict[bool, Any] = {}
         self._failure = "", 0.0
 
     def nearest(
         self, vector: Vectors, limit: int, paths: Sequence[str], fingerprint: str
     ) -> dict[str, float]:
-        if limit > _MOST_RECORDS or len(paths) > _MOST_PREDICATES:
+        if limit > self.page or len(paths) > _MOST_PREDICATES:
             raise StoreUnavailable("A server does not answer so wide a search.")
         return super().nearest(vector, limit, paths, fingerprint)
 
     def close(self) -> None:
-        clients, self._clients = self._clients, {}
-        for client in clients.values():
-            client.close()
+        while self._clients:
+            self._clients.popitem()[1].close()
+
+    def _live(self, client: Any) -> Any:
+        """A reader holds no lock, so it may come between the two renames that end a refill."""
+        return self._find(client) or self._find(client, FORMER) or super()._live(client)
 
     @contextmanager
-    def _open(self, access: Access) -> Iterator[Records]:
-        quick, secret, records_type = access == "search", _token(), load_records()
+    def _client(self, access: Access) -> Iterator[Any]:
+        quick, token = access == "search", _token()
         if quick and time.monotonic() < self._failure[1]:
             raise StoreUnavailable(self._failure[0])
+        load_chroma()
         from p3fusion_chroma.session import SERVER_ERRORS, ServerClient
 
         try:
             if quick not in self._clients:
-                self._clients[quick] = ServerClient(self._server, secret, quick)
-            records = records_type(self._clients[quick], self.directory.name, _MOST_RECORDS)
-            yield records.or_former() if quick else records
+                self._clients[quick] = ServerClient(self._server, token, quick)
+            yield self._clients[quick]
         except SERVER_ERRORS as error:
-            cause = cause_of(error).replace(secret, "***") if secret else cause_of(error)
+            cause = cause_of(error).replace(token, "***") if token else cause_of(error)
             message = (
                 f"cannot use the Chroma server at {self._server}: {cause[:300]}.\n"
                 f"Check that it is running, and {TOKEN_VARIABLE} if it needs one. An ingest "

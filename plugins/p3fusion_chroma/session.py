@@ -1,9 +1,7 @@
 """A Chroma client whose requests end in time, are tried again, and fail with their HTTP status."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx
 import tenacity
@@ -12,10 +10,8 @@ from chromadb.api.client import Client
 from chromadb.config import System
 from chromadb.errors import ChromaError
 
-from p3fusion_chroma.records import client_settings
-
-if TYPE_CHECKING:
-    from p3fusion_chroma.server import Server
+from p3fusion_chroma.server import Server
+from p3fusion_chroma.store import client_settings
 
 # A proxy's own page, where Chroma's answer should be, is no JSON.
 SERVER_ERRORS = (httpx.HTTPError, ChromaError, json.JSONDecodeError)

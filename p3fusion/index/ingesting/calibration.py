@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.embedding.workers import local_workers
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.embedding import embed_chunks, local_workers
+from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.store import VectorStore

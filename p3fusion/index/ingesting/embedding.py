@@ -3,15 +3,14 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 
-from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
+from p3fusion.embedding.workers import Workers
 from p3fusion.fusion.vectors import Members
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
@@ -23,30 +22,10 @@ _BATCH_SECONDS = 3
 _SMALLEST_BATCH = 32
 _LARGEST_BATCH = 512
 _POLL_SECONDS = 0.1
-# The second batch starts on the cores that the end of the first leaves idle.
-_LOCAL_BATCHES = 2
 # Seconds between flushes. Each has a fixed cost, which must not take the models' cores.
 _SHORTEST_PAUSE = 2.0
 _LONGEST_PAUSE = 8.0
 _FLUSHING_SHARE = 0.03
-
-
-@dataclass(frozen=True)
-class Workers:
-    """`submit` starts on a batch; `width` batches at a time keep them all busy."""
-
-    submit: Callable[[list[str]], Future[Members]]
-    width: int
-
-
-@contextmanager
-def local_workers(embedder: P3Embedder) -> Iterator[Workers]:
-    embedder.load()
-    pool = ThreadPoolExecutor(_LOCAL_BATCHES, "p3fusion-embed")
-    try:
-        yield Workers(lambda texts: pool.submit(embedder.embed_members, texts), _LOCAL_BATCHES)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def embed_chunks(

@@ -5,12 +5,12 @@ from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
+from p3fusion.embedding.cluster import ray_workers
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
-from p3fusion.index.errors import IndexDeleted
+from p3fusion.embedding.workers import local_workers
 from p3fusion.index.ingesting.calibration import recalibrate
-from p3fusion.index.ingesting.cluster import ray_workers
-from p3fusion.index.ingesting.embedding import embed_chunks, local_workers, storing_meanwhile
+from p3fusion.index.ingesting.embedding import embed_chunks, storing_meanwhile
 from p3fusion.index.ingesting.scanning import Scan
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, Progress
@@ -162,6 +162,5 @@ class Ingest:
         return None
 
     def _observe(self, progress: Progress) -> None:
-        if not self.catalog.is_current():
-            raise IndexDeleted
+        self.catalog.require_current()
         self.observer(progress)

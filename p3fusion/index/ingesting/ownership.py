@@ -8,7 +8,7 @@ from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
-from p3fusion.index.tree import Tree, find_tree
+from p3fusion.index.tree import Tree, find_tree, is_moved
 from p3fusion.source import Rules
 
 log = logging.getLogger(__name__)
@@ -19,13 +19,15 @@ def tree_to_ingest(path: Path, catalog: Catalog, store: VectorStore, *, take_ove
     directory = store.directory
     if catalog.is_blank():
         return Tree(path, Rules(), directory.store_folder)
-    tree = find_tree(catalog, directory, path)
+    tree = find_tree(catalog, directory, None)
     if tree.rules != catalog.manifest.rules:
         log.warning("git tracks %s, so the --include that it holds is ignored.", directory.folder)
     if Sharing(store).follows(catalog):
         owner = f"is written by another machine, from {directory.tree_named(catalog.manifest.root)}"
     elif path.is_relative_to(tree.root):
         return tree
+    elif not tree.root.exists() and is_moved(catalog, path):
+        return Tree(path, tree.rules, tree.store_folder)
     else:
         owner = f"holds another tree, {tree.root}"
     if take_over:

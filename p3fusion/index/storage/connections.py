@@ -47,59 +47,71 @@ class CatalogConnections:
 
     def write(self, action: Callable[[Catalog], T], *, create: bool = False) -> T:
         """The same under the writer's lock. With `create`, on a blank one if there is none."""
-
-        def attempt() -> T:
-            self._connection()  # by which `_delete_damaged` tells this file from a later one
-            return self.try_write(action, create=create)
-
-        return self._recovering(attempt)
+        return self._recovering(lambda: self.try_write(action, create=create))
 
     def try_write(
         self, action: Callable[[Catalog], T], *, create: bool = False, quick: bool = False
     ) -> T:
         """`write` without recovery. If `quick`, it does not wait for another writer."""
-        directory = self._directory
-        if not (create or directory.catalog.exists()):
+        # The connection is also how `_recovering` tells a damaged file from its successor.
+        if self._connection() is None and not create:
             self._require_collection()
-        with directory.writing(quick=quick):
-            with closing(self._writable()) as catalog:
-                if self._fetched(catalog):
-                    return self._watched(action, catalog, first=False)
-                if create and catalog.is_blank():
-                    return self._watched(action, catalog, first=True)
-            directory.delete_catalog()
-            if not create:
-                self._require_collection(unreadable=True)
-            with closing(self._writable()) as catalog:
-                return self._watched(action, catalog, first=True)
+        with self._directory.writing(quick=quick), closing(self._writable(create)) as catalog:
+            first = catalog.is_blank()
+            try:
+                result = action(catalog)
+            except Exception as error:
+                catalog.require_current()
+                if first and isinstance(error, P3Error) and catalog.vectors.is_empty():
+                    self._discard(catalog)
+                raise
+            catalog.require_current()
+            return result
 
     def close(self) -> None:
         self._local, self._overlay = threading.local(), None
 
     def _readable(self) -> Catalog:
+        if self._overlay and self._overlay.is_current():
+            return self._overlay
         catalog = self._connection()
-        if catalog is None:
-            self._require_collection()
-            self.try_write(lambda _: None)
-        elif not (self._overlay and self._overlay.is_current()):
-            try:
-                if catalog.version < FORMAT_VERSION or self._sharing.is_behind(catalog, quick=True):
-                    self.try_write(lambda _: None, quick=True)
-            except CANNOT_WRITE as error:
-                if self._warned_at != catalog.state.revision:
-                    self._warned_at = catalog.state.revision
-                    log.warning("Searching the index as it was last seen: %s.", cause_of(error))
+        try:
+            old = catalog is None or catalog.version < FORMAT_VERSION
+            if old or (catalog and self._sharing.is_behind(catalog, quick=True)):
+                self.try_write(lambda _: None, quick=catalog is not None)
+        except CANNOT_WRITE as error:
+            if catalog is None:
+                raise
+            if self._warned_at != catalog.state.revision:
+                self._warned_at = catalog.state.revision
+                log.warning("Searching the index as it was last seen: %s.", cause_of(error))
         if (catalog := self._connection()) is None:
             raise IndexDeleted
-        if catalog.version == FORMAT_VERSION:
-            return catalog
-        if not (self._overlay and self._overlay.is_current()):
-            overlay = Catalog(catalog.path, overlay=True)
-            overlay.migrate()
-            self._overlay = overlay
-        return self._overlay
+        if catalog.version < FORMAT_VERSION:
+            catalog = Catalog(catalog.path, overlay=True)
+            catalog.migrate()
+            self._overlay = catalog
+        return catalog
 
-    def _writable(self) -> Catalog:
+    def _writable(self, create: bool) -> Catalog:
+        """Migrated, and with all that only the store has."""
+        catalog = self._opened()
+        try:
+            if catalog.is_blank() or self._sharing.is_behind(catalog):
+                StoreSync(catalog, self._store).restore()
+        except P3Error as error:
+            if not isinstance(error, StoreDamaged):
+                if catalog.is_blank():
+                    self._discard(catalog)
+                raise
+            if not (create and catalog.is_blank()):
+                self._discard(catalog)
+                if not create:
+                    raise self._no_index(error) from error
+                return self._opened()
+        return catalog
+
+    def _opened(self) -> Catalog:
         if not self._directory.catalog.exists():
             # The log of a catalogue that was deleted would be replayed into the new one.
             self._directory.delete_catalog()
@@ -112,67 +124,37 @@ class CatalogConnections:
         catalog: Catalog | None = getattr(self._local, "catalog", None)
         if catalog is None or not catalog.is_current():
             self._local.catalog = None
-            if not self._directory.catalog.exists():
-                return None
-            catalog = self._local.catalog = Catalog(self._directory.catalog)
-        return None if catalog.is_blank() else catalog
-
-    def _fetched(self, catalog: Catalog) -> bool:
-        """Take from the store what only it has. False if that leaves no index."""
-        if catalog.is_blank() or self._sharing.is_behind(catalog):
             try:
-                self._store.stamp()
-                if catalog.is_blank():
-                    log.info("Restoring the catalogue from %s.", self._directory.address)
-                StoreSync(catalog, self._store).restore()
-            except StoreDamaged:
-                return False
-            except P3Error:
-                if catalog.is_blank():
-                    self._discard(catalog)
-                raise
-        return True
-
-    def _watched(self, action: Callable[[Catalog], T], catalog: Catalog, *, first: bool) -> T:
-        try:
-            result = action(catalog)
-        except Exception as error:
-            if not catalog.is_current():
-                raise IndexDeleted from error
-            if first and isinstance(error, P3Error) and catalog.vectors.is_empty():
-                self._discard(catalog)
-            raise
-        if not catalog.is_current():
-            raise IndexDeleted
-        return result
+                catalog = self._local.catalog = Catalog(self._directory.catalog)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+        return None if catalog.is_blank() else catalog
 
     def _discard(self, catalog: Catalog | None) -> None:
         if catalog:
             catalog.close()
-        self._local.catalog = None
+        self._local.catalog = self._overlay = None
         self._directory.delete_catalog()
 
-    def _require_collection(self, *, unreadable: bool = False) -> None:
-        """Raise `NoIndex` unless there is a collection to restore a catalogue from."""
-        name, address = self._directory.name, self._directory.address
+    def _require_collection(self) -> None:
         try:
             self._store.stamp()
-            if unreadable:
-                raise StoreDamaged(f"The collection in {address} cannot be read.")
-        except StoreMissing as missing:
-            if others := sorted((missing.others | self._directory.collections()) - {name}):
-                raise NoIndex(
-                    f'{address} has no index in the collection "{name}", but in: '
-                    f"{', '.join(others)}.\nName one with --collection."
-                ) from None
-            raise NoIndex(
-                f"there is no index in {address}.\n"
-                "Run `p3fusion ingest` on the folder to search, or name an index with --db."
-            ) from None
         except StoreDamaged as damage:
-            raise NoIndex(
-                f"{damage}\nThere is no catalogue to repair it from. Run `p3fusion ingest`."
-            ) from damage
+            raise self._no_index(damage) from None
+
+    def _no_index(self, damage: StoreDamaged) -> NoIndex:
+        name, address = self._directory.name, self._directory.address
+        if not isinstance(damage, StoreMissing):
+            return NoIndex(f"{damage}\nNo catalogue is left to repair it. Run `p3fusion ingest`.")
+        if others := sorted((damage.others | self._directory.collections()) - {name}):
+            return NoIndex(
+                f'the index in {address} is not in the collection "{name}", but in '
+                f"{' or '.join(others)}.\nName it with --collection."
+            )
+        return NoIndex(
+            f"there is no index in {address}.\n"
+            "Run `p3fusion ingest` on the folder to search, or name an index with --db."
+        )
 
     def _recovering(self, attempt: Callable[[], T]) -> T:
         try:
@@ -181,7 +163,12 @@ class CatalogConnections:
             except sqlite3.DatabaseError as error:
                 if not is_damage(error):
                     raise
-                self._delete_damaged(error)
+                catalog = getattr(self._local, "catalog", None)
+                with self._directory.writing():
+                    # Another process may have changed or replaced it meanwhile.
+                    if catalog is None or catalog.is_current():
+                        log.warning("%s is damaged: %s.", self._directory.catalog, error)
+                        self._discard(catalog)
                 return attempt()
         except (sqlite3.DatabaseError, OSError) as error:
             raise P3Error(
@@ -189,11 +176,3 @@ class CatalogConnections:
                 "has room and can be written to, or name another place with --db. "
                 "Finished work is kept."
             ) from error
-
-    def _delete_damaged(self, error: sqlite3.DatabaseError) -> None:
-        catalog = getattr(self._local, "catalog", None)
-        with self._directory.writing():
-            # Another process may have changed or replaced it meanwhile.
-            if catalog is None or catalog.is_current():
-                log.warning("The catalogue %s is damaged: %s.", self._directory.catalog, error)
-                self._discard(catalog)

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from p3fusion.index.errors import IndexDeleted
 from p3fusion.index.storage import keywords
 from p3fusion.index.storage.manifest import require_known_format
 from p3fusion.index.storage.sqlite import is_damage, uri
 
-# Longer than any transaction, including the restoring of a large catalogue.
-_WRITER_SECONDS = 600
+# Beside the holder of the writer's lock, others write only a few rows at a time.
+_WRITER_SECONDS = 30
 # Only the opening and closing of another connection keep a reader waiting.
 _READER_SECONDS = 5
 # What the write-ahead log shrinks back to after a large transaction.
@@ -53,6 +54,10 @@ class Database:
             return False
         return same and (self._state is None or self._state == self._state_on_disk())
 
+    def require_current(self) -> None:
+        if not self.is_current():
+            raise IndexDeleted
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.db.execute("BEGIN IMMEDIATE")
@@ -65,16 +70,17 @@ class Database:
         if verdict != "ok":
             raise sqlite3.OperationalError(" ".join(verdict.split()))
 
-    def compact(self) -> None:
-        """Write the file anew, so that no trace of removed text is left in it or its log."""
+    def compact(self) -> bool:
+        """Write the file anew, with no trace of removed text. False if a reader holds the log."""
         keywords.merge(self.db)
         self.db.execute("VACUUM")
-        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
         self.db.close()
 
     def _connect(self, query: str, overlay: bool) -> None:
+        self._file = self.path.stat()
         self.db = sqlite3.connect(
             ":memory:" if overlay else uri(self.path, query),
             uri=True,
@@ -85,7 +91,6 @@ class Database:
         )
         # Each thread's connection closes with that thread.
         weakref.finalize(self, self.db.close)
-        self._file = self.path.stat()
         if overlay:
             self.db.execute("ATTACH ? AS stored", [uri(self.path, query)])
             (version,) = self.db.execute("PRAGMA stored.user_version").fetchone()

@@ -97,10 +97,12 @@ class StoreSync:
         If another machine is writing meanwhile, its next stamp differs, and the rest comes then.
         """
         catalog, stamp, held = self._catalog, self._store.stamp(), self._store.uids()
-        settings = stamp.manifest.settings
+        settings, before = stamp.manifest.settings, catalog.stamp
+        if before is None:
+            log.info("Restoring the catalogue from %s.", self._store.directory.address)
         with catalog.transaction():
             known = dict(catalog.db.execute("SELECT uid, path FROM chunks"))
-            same_space = catalog.stamp is not None and self._in_same_space(stamp)
+            same_space = before is not None and self._in_same_space(stamp)
             kept = held & self._stored() if same_space else set()
             arrived: defaultdict[str, list[Entry]] = defaultdict(list)
             for record in self._store.records(sorted(held - kept)):
@@ -123,7 +125,11 @@ class StoreSync:
             catalog.adopt(stamp.manifest)
             state = catalog.state
             state.stamp, state.reading, state.calibration_settled = stamp.dumps(), False, True
-        self.erase()
+        # A search is waiting, so a large catalogue is written anew only if text was hidden.
+        then, now = (before or stamp).manifest, stamp.manifest
+        if state.chunks <= FEW_CHUNKS or (then.rules, then.chunker) != (now.rules, now.chunker):
+            state.erased_at = 0
+            self.erase()
 
     def erase(self) -> None:
         """Take removed text out of both databases' free pages, if that is due."""
@@ -132,8 +138,7 @@ class StoreSync:
         if state.withdrawn and (rested or state.chunks <= FEW_CHUNKS):
             if state.stamp and not self._sharing.follows(self._catalog):
                 self._store.erase()
-            self._catalog.compact()
-            state.withdrawn, state.erased_at = False, time.time()
+            state.withdrawn, state.erased_at = not self._catalog.compact(), time.time()
 
     def disagreements(self) -> list[str]:
         """What a full comparison finds wrong, in words. The next ingest then repairs it."""

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
+from p3fusion.embedding.workers import Workers
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.embedding import Workers
 
 # A task's share of a node: models scale well to this many threads, and each worker holds both.
 _CLUSTER_THREADS = 4

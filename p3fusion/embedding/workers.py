@@ -1,0 +1,30 @@
+"""What embeds batches of text, and the threads that do so in this process."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from p3fusion.embedding.embedder import P3Embedder
+from p3fusion.fusion.vectors import Members
+
+# The second batch starts on the cores that the end of the first leaves idle.
+_LOCAL_BATCHES = 2
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`submit` starts on a batch; `width` batches at a time keep them all busy."""
+
+    submit: Callable[[list[str]], Future[Members]]
+    width: int
+
+
+@contextmanager
+def local_workers(embedder: P3Embedder) -> Iterator[Workers]:
+    embedder.load()
+    pool = ThreadPoolExecutor(_LOCAL_BATCHES, "p3fusion-embed")
+    try:
+        yield Workers(lambda texts: pool.submit(embedder.embed_members, texts), _LOCAL_BATCHES)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
