@@ -54,7 +54,9 @@ def by_ctags(root: Path, paths: list[str], language: str, kinds: str) -> Iterato
         command, cwd=root, input="\n".join(paths).encode(), capture_output=True, check=True
     )
     for tag in map(json.loads, listed.stdout.decode(errors="replace").split("\n")[:-1]):
-        if tag.get("kind") in kinds.split():
+        # Rust's `mod name;` only says that a file exists.
+        is_import = tag.get("kind") == "module" and str(tag["pattern"]).endswith(";$/")
+        if tag.get("kind") in kinds.split() and not is_import:
             yield tag["path"], tag["name"].replace(" ", ""), tag["line"]
 
 
