@@ -115,8 +115,9 @@ def test_expression_nested_2000_deep_is_covered(suffix):
         ("a.py", "".join(" " * depth + "if a:\n" for depth in range(520)) + " " * 520 + '"a"'),
         ("a.py", "".join("\t" * depth + "if a:\n" for depth in range(520)) + "\t" * 520 + '"a"'),
         ("a.rb", f"x = <<{'A' * 1019}\na\n{'A' * 1019}\n"),
+        ("a.yml", "".join(" " * depth + "a:\n" for depth in range(500))),
     ],
-    ids=["large code point", "deep spaces", "deep tabs", "long heredoc tag"],
+    ids=["large code point", "deep spaces", "deep tabs", "long heredoc tag", "deep YAML"],
 )
 def test_text_that_would_crash_its_grammar_is_covered(path, text):
     assert_covers(path, text)

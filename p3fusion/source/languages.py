@@ -3,8 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-from p3fusion.source.grammars import GRAMMARS as GRAMMARS
-
 # Each language's suffixes, whole file names and, after "!", its interpreters.
 _MARKS = {
     "astro": ".astro",
