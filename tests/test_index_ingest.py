@@ -391,13 +391,15 @@ def test_removed_text_leaves_no_trace_on_disk(index, tree, edits, options, other
     assert index.search("retry", mode="dense")
 
 
-def test_large_index_erases_an_edit_later_but_a_hidden_file_at_once(index, tree, monkeypatch):
+@pytest.mark.parametrize("edit", [{".gitignore": "web/"}, {"web/app.js": None}, {".env": "A=1"}])
+def test_large_index_erases_an_edit_later_but_a_whole_file_at_once(index, tree, monkeypatch, edit):
     monkeypatch.setattr("p3fusion.index.storage.sync.FEW_CHUNKS", 0)
     for word in ("first", "zebraquokka", "third"):
         write(tree, {"local.yml": f"mascot: {word}\n"})
         index.ingest()
     assert holders(tree / ".p3fusion", "zebraquokka")
-    index.ingest(exclude=["web/"])
+    write(tree, edit)
+    index.ingest()
     assert holders(tree / ".p3fusion", "zebraquokka") == []
 
 

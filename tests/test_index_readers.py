@@ -10,7 +10,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 from filelock import FileLock
-from indexing import FILES, command, many, paths, read_only, write
+from indexing import FILES, command, many, model_flags, paths, read_only, write
 
 from p3fusion import P3Error
 from p3fusion.index import NoIndex
@@ -107,6 +107,15 @@ def test_file_that_the_locale_cannot_name_is_still_found(tmp_path):
     env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     printed = subprocess.check_output(command("query", "retry", "--json"), cwd=tmp_path, env=env)
     assert [(h["path"], h["stale"]) for h in json.loads(printed)["results"]] == [("café.py", False)]
+
+
+@posix_only
+def test_folder_that_the_locale_cannot_name_is_ingested(tmp_path, tiny_models):
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    root = write(tmp_path / "café", FILES)
+    subprocess.run(command("ingest", *model_flags(tiny_models)), cwd=root, env=env, check=True)
+    assert open_index(root).status(check=True).problems == []
+    assert list(tmp_path.iterdir()) == [root]
 
 
 def test_tree_at_another_place_is_recognised_or_said_to_be_missing(tmp_path, caplog):

@@ -100,7 +100,7 @@ class CodeIndex:
             if folder != tree.root:
                 refuse_anchored([*several(include), *several(exclude)], folder, tree.root)
             only = bool(own and catalog.is_keyword_only()) if keyword_only is None else keyword_only
-            options = only, embed and not only, rebuild, ray
+            options = only, embed and not only, create, rebuild, ray
             report = Ingest(catalog, self._store, self._models, observer, *options).run(
                 replace(tree, rules=tree.rules.updated(include, exclude, max_file_size))
             )

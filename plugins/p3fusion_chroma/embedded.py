@@ -38,7 +38,11 @@ class _Engine:
         # Chroma shares one engine among clients that spell their path alike. Ours must reload on
         # its own, and must not clash with the settings of a client that the caller has open.
         slot = next(n for n in count(1) if _slots.setdefault((folder, n), self.name) == self.name)
-        spelling = f"{folder}{(os.sep + os.curdir) * slot}"
+        try:
+            # Chroma takes a path as UTF-8, whatever the locale.
+            spelling = os.fsencode(folder).decode() + (os.sep + os.curdir) * slot
+        except UnicodeDecodeError:
+            raise OSError("Chroma needs a folder whose name is UTF-8") from None
         self.client = load_chroma().PersistentClient(spelling, client_settings())
         # An engine that failed to start stays in Chroma's table, so its slot stays taken too.
         weakref.finalize(self, _release, self.client, (folder, slot))

@@ -60,6 +60,7 @@ class Ingest:
     observer: Observer
     keyword_only: bool
     embed: bool
+    create: bool
     rebuild: bool
     ray: str | None
 
@@ -78,6 +79,9 @@ class Ingest:
 
         # Reading is far quicker than embedding, and the first answers wait for it alone.
         scan.apply(catalog, self._observe)
+        # A watcher, which never creates, sees too many files come and go to erase each at once.
+        if scan.removed and self.create:
+            state.erased_at = 0
         embedded = self._embed(embedder, switching) if self.embed else 0
         worn = state.churn > max(_LEAST_CHURN, state.chunks)
         if switching or worn or (state.needs_refill and catalog.stamp):

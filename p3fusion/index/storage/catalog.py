@@ -1,6 +1,7 @@
 """The record of an index: one SQLite file with its files, chunks, definitions and vectors."""
 
 import json
+import logging
 import re
 import sqlite3
 import threading
@@ -23,6 +24,8 @@ from p3fusion.index.storage.sqlite import LIST, listed
 from p3fusion.index.storage.state import State
 from p3fusion.index.storage.vectors import VectorCache
 from p3fusion.source import Chunk, Definition, definitions_from_chunks
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -71,6 +74,8 @@ class Catalog(Database):
         """Bring it to today's format in one transaction, so that a kill changes nothing."""
         if self.version == FORMAT_VERSION:
             return
+        if self.version:
+            log.info("Reading an index of format %d as format %d.", self.version, FORMAT_VERSION)
         with self.transaction():
             for migration in MIGRATIONS[self.version :]:
                 for statement in migration:

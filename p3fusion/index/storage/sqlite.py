@@ -1,6 +1,7 @@
 """What every use of SQLite here needs."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -17,7 +18,7 @@ def listed(values: Iterable[int] | Iterable[str]) -> str:
 
 def uri(path: PurePath, query: str) -> str:
     """Not `as_uri`, which makes a UNC path's host an authority that SQLite refuses."""
-    text = quote(path.as_posix(), safe="/:", errors="surrogateescape")
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
     return f"file://{'' if text.startswith('/') else '/'}{text}?{query}"
 
 

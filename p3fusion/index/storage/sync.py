@@ -27,7 +27,8 @@ _BATCH_SIZE = 500
 # Up to here, filling a collection, erasing, or comparing every vector takes only moments.
 FEW_CHUNKS = 2_000
 # Erasing writes both databases anew, which a large index cannot afford after every edit.
-_SECONDS_BETWEEN_ERASURES = 600
+_LEAST_PAUSE_SECONDS = 600
+_PAUSE_SECONDS_PER_CHUNK = 0.01
 # Rounding apart, a stored vector equals the catalogue's.
 _SAME_VECTOR = 0.9999
 
@@ -134,7 +135,8 @@ class StoreSync:
     def erase(self) -> None:
         """Take removed text out of both databases' free pages, if that is due."""
         state = self._catalog.state
-        rested = abs(time.time() - state.erased_at) > _SECONDS_BETWEEN_ERASURES
+        pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_SECONDS_PER_CHUNK * state.chunks)
+        rested = abs(time.time() - state.erased_at) > pause
         if state.withdrawn and (rested or state.chunks <= FEW_CHUNKS):
             if state.stamp and not self._sharing.follows(self._catalog):
                 self._store.erase()
