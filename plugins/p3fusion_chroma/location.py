@@ -51,11 +51,11 @@ def open_index(
             "with a letter or digit at each end."
         )
     asked = settings.as_options(pair, **options) if settings else ModelOptions(pair=pair, **options)
-    tree = None if _is_url(location) or _is_db(Path(location)) else Path(location).resolve()
+    tree = None if is_url(location) or _is_db(Path(location)) else Path(location).resolve()
     if db is None:
         db = location if tree is None else _nearest_home(tree)
     store: VectorStore
-    if _is_url(db):
+    if is_url(db):
         server = Server.at(str(db))
         folder = cache_dir().resolve() / "servers" / digest(str(server))
         store = ServerStore(IndexDirectory(folder, collection, str(server), None), server)
@@ -66,7 +66,7 @@ def open_index(
     return CodeIndex(store, asked.pinned(), tree)
 
 
-def _is_url(location: Location) -> bool:
+def is_url(location: Location) -> bool:
     """A bare `host:port` counts, so that it is refused rather than made a folder."""
     return "://" in str(location) or bool(re.fullmatch(r"[\w.-]{2,}:\d+", str(location)))
 

@@ -84,7 +84,7 @@ class ServerStore(ChromaStore):
 
     @contextmanager
     def _client(self, access: Access) -> Iterator[Any]:
-        quick, token = access == "search", _token()
+        quick, token = access == "search", server_token()
         if quick and time.monotonic() < self._failure[1]:
             raise StoreUnavailable(self._failure[0])
         load_chroma()
@@ -95,17 +95,24 @@ class ServerStore(ChromaStore):
                 self._clients[quick] = ServerClient(self._server, token, quick)
             yield self._clients[quick]
         except SERVER_ERRORS as error:
-            cause = cause_of(error).replace(token, "***") if token else cause_of(error)
             message = (
-                f"cannot use the Chroma server at {self._server}: {cause[:300]}.\n"
-                f"Check that it is running, and {TOKEN_VARIABLE} if it needs one. An ingest "
-                "continues where it stopped; with --rebuild it replaces a damaged collection."
+                f"{describe_failure(self._server, error)} An ingest continues where it stopped; "
+                "with --rebuild it replaces a damaged collection."
             )
             self._failure = message, time.monotonic() + _PAUSE_SECONDS
             raise StoreUnavailable(message) from None
 
 
-def _token() -> str:
+def describe_failure(server: Server, error: Exception) -> str:
+    token = server_token()
+    cause = cause_of(error).replace(token, "***") if token else cause_of(error)
+    return (
+        f"cannot use the Chroma server at {server}: {cause[:300]}.\n"
+        f"Check that it is running, and {TOKEN_VARIABLE} if it needs one."
+    )
+
+
+def server_token() -> str:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not (token.isascii() and token.isprintable()):
         raise P3Error(f"{TOKEN_VARIABLE} holds characters that a token cannot have.")
