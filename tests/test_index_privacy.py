@@ -33,6 +33,20 @@ def test_variable_that_chroma_cannot_parse_does_not_stop_an_ingest(tmp_path, tin
     subprocess.run(ingest, env=env, check=True)
 
 
+@pytest.mark.parametrize("count", [4, 64])
+def test_graph_files_hold_nothing_of_the_process_memory(tmp_path, tiny_models, count):
+    with open_index(write(tmp_path, many(count)), models=tiny_models) as index:
+        index.ingest()
+    with open_index(tmp_path) as index:
+        assert len(index.search("item", count, mode="dense")) == count
+        assert index.status(check=True).problems == []
+    (graph,) = tmp_path.glob(".p3fusion/chroma/*/data_level0.bin")
+    data = graph.read_bytes()
+    # It starts with room for a hundred records, and takes them in fifty or more at a time.
+    used = len(data) // 100 * (count if count >= 50 else 0)
+    assert (any(data[:used]), any(data[used:])) == (count >= 50, False)
+
+
 def cloned_with_its_index(origin, to):
     git(origin, "init", "-q")
     git(origin, "add", "-f", ".")

@@ -83,11 +83,13 @@ class DenseSearch:
         """Cosines by chunk id, best first. The scope applies before the limit."""
         inside = None if scope == Scope() else self._ids(scope)
         if self.uses_store(scope):
+            catalog = self.catalog
+            stored = len(inside - catalog.waiting()) if inside else catalog.coverage().embedded
             try:
                 for asked, paths in self._attempts(limit, scope, inside):
                     found = self._in_store(vector, asked, paths)
                     found = [each for each in found if inside is None or each[0] in inside]
-                    if inside is None or len(found) >= min(limit, len(inside)):
+                    if len(found) >= min(limit, stored):
                         return dict(found[:limit])
             except StoreUnavailable as error:
                 if inside is None or isinstance(error, StoreDamaged):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,9 +90,7 @@ class LiveIndex:
         elif not fresh:
             notes.append("Files are still being read, so some code is missing.")
         if self._needs_no_models():
-            notes.append(
-                "Keywords only, as the index was built, until `p3fusion ingest` embeds it."
-            )
+            notes.append("Keywords only, as the index was built. `p3fusion ingest` embeds it.")
         elif self._models_problem:
             notes.append(f"Keywords only, as the models cannot be loaded: {self._models_problem}")
         elif not self._loaded:
@@ -124,9 +123,10 @@ class LiveIndex:
                 self._note(error)
                 self._start_over.wait(_RETRY_SECONDS)
 
-    def _ingest(self, **options: Any) -> IngestReport:
+    def _ingest(self, create: bool = True, **options: Any) -> IngestReport:
         # Once deleted, with its pair and rules, only the user may make the index again.
-        options |= {"keyword_only": None, "embed": self._loaded, "create": not self._existed}
+        create = create and not self._existed
+        options |= {"keyword_only": None, "embed": self._loaded, "create": create}
         try:
             report = self.index.ingest(self._folder, **options)
         except P3Error as error:
@@ -146,29 +146,26 @@ class LiveIndex:
             raise CancelledError
 
     def _load(self) -> None:
-        while True:
-            try:
-                embedder = None if self._needs_no_models() else self.index.embedder
-            except Exception:
-                # There is no index to name the models yet. The ingest reports any other cause.
-                pause = _RETRY_SECONDS if self._ingest_problem else _POLL_SECONDS
-            else:
-                if embedder and self._loads(embedder):
-                    return
-                pause = _RETRY_MODELS_SECONDS if embedder else _RETRY_SECONDS
-            if self._closed.wait(pause):
-                return
+        pause = 0.0
+        while not (self._loaded or self._closed.wait(pause)):
+            # Until there is an index, nothing names the models. The ingest reports any other cause.
+            pause = _RETRY_SECONDS if self._ingest_problem else _POLL_SECONDS
+            with suppress(Exception):
+                if self._needs_no_models():
+                    pause = _RETRY_SECONDS
+                else:
+                    self._try_loading(self.index.embedder)
+                    pause = _RETRY_MODELS_SECONDS
 
-    def _loads(self, embedder: P3Embedder) -> bool:
+    def _try_loading(self, embedder: P3Embedder) -> None:
         try:
             embedder.load("query")
         except Exception as error:
             self._models_problem = _explained(error)
             log.warning("%s", self._models_problem)
-            return False
-        self._loaded, self._models_problem = True, None
-        self._start_over.set()
-        return True
+        else:
+            self._loaded, self._models_problem = True, None
+            self._start_over.set()
 
 
 def _explained(error: Exception) -> str:

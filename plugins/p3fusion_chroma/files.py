@@ -1,9 +1,11 @@
 """Embedded Chroma's files, as far as its API does not tell of them."""
 
 import json
+import os
 import re
 import shutil
 import sqlite3
+import struct
 import subprocess
 import sys
 import uuid
@@ -18,6 +20,8 @@ from p3fusion.index.storage.sqlite import is_damage, uri
 from p3fusion_chroma.records import LABEL
 
 _SEGMENT = re.compile(r"[0-9a-f-]{36}")
+# The number of records in a graph's header, and the bytes that each takes.
+_HEADER = struct.Struct("=20xQQ")
 _LOAD = (
     "import sys; from p3fusion_chroma.store import client_settings, load_chroma;"
     "client = load_chroma().PersistentClient('.', client_settings());"
@@ -29,8 +33,6 @@ _ERASE = """
         WHERE substr(topic, -36) IN (SELECT id FROM collections WHERE name = '{name}')
         AND id NOT IN (SELECT embedding_id FROM embeddings JOIN segments
             ON segments.id = segment_id WHERE collection = substr(topic, -36));
-    DELETE FROM embeddings_queue WHERE substr(topic, -36) NOT IN (SELECT id FROM collections);
-    DELETE FROM embedding_fulltext_search WHERE rowid NOT IN (SELECT id FROM embeddings);
     INSERT INTO embedding_fulltext_search (embedding_fulltext_search) VALUES ('optimize');
     VACUUM;
 """
@@ -80,6 +82,8 @@ class ChromaFiles:
         if not segment or database != before.database:
             query = "SELECT s.id FROM segments AS s JOIN collections AS c ON c.id = collection"
             segment = self._value(f"{query} WHERE scope = 'VECTOR' AND name = ?", self._name)
+        if trusted and self._graph_state(segment) != before.graph:
+            _blank_spare_room(self.folder / segment)
         graph = self._graph_state(segment) if trusted else ""
         if (segment, graph, database) != before[:3]:
             self.write_seal(Seal(segment, graph, database, before.generation, visitor))
@@ -133,6 +137,16 @@ class ChromaFiles:
             if is_damage(error):
                 raise StoreDamaged(f"{self.database} is damaged: {error}.") from error
             raise
+
+
+def _blank_spare_room(graph: Path) -> None:
+    """hnswlib fills a new graph's files with whatever lay in memory, which can be a secret."""
+    with suppress(FileNotFoundError, struct.error):
+        records, size = _HEADER.unpack_from((graph / "header.bin").read_bytes())
+        for name, used in {"data_level0.bin": records * size, "length.bin": records * 4}.items():
+            with (graph / name).open("r+b") as file:
+                spare = file.seek(0, os.SEEK_END) - file.seek(used)
+                file.write(bytes(max(spare, 0)))
 
 
 def _state_of(*files: Path) -> str:

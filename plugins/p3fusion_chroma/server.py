@@ -70,8 +70,8 @@ class ServerStore(ChromaStore):
     def nearest(
         self, vector: Vectors, limit: int, paths: Sequence[str], fingerprint: str
     ) -> dict[str, float]:
-        if limit > self.page or len(paths) > _MOST_PREDICATES:
-            raise StoreUnavailable("A server does not answer so wide a search.")
+        if len(paths) > _MOST_PREDICATES:
+            raise StoreUnavailable("A server does not filter by so many files.")
         return super().nearest(vector, limit, paths, fingerprint)
 
     def close(self) -> None:

@@ -61,7 +61,7 @@ class ChromaStore(ABC):
         self, vector: Vectors, limit: int, paths: Sequence[str], fingerprint: str
     ) -> dict[str, float]:
         with self._client("search") as client:
-            live, cosines = self._live(client), dict[str, float]()
+            live, cosines, limit = self._live(client), dict[str, float](), min(limit, self.page)
             if stamp_of(live.metadata).manifest.settings.fingerprint != fingerprint:
                 raise StoreUnavailable(f'The collection "{self._name}" has other vectors.')
             for page in _pages(paths, self.page) or [[]]:
@@ -69,8 +69,6 @@ class ChromaStore(ABC):
                 got = live.query(vector, n_results=limit, where=where, include=["distances"])
                 found = zip(got["ids"][0], got["distances"][0], strict=True)
                 cosines |= {uid: 1 - distance for uid, distance in found}
-            if not paths and len(cosines) < min(limit, records_when_stamped(live.metadata)):
-                raise StoreUnavailable(f'The collection "{self._name}" has lost records.')
             return cosines
 
     def uids(self) -> set[str]:

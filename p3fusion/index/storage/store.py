@@ -39,7 +39,7 @@ class VectorStore(Protocol):
     def nearest(
         self, vector: Vectors, limit: int, paths: Sequence[str], fingerprint: str
     ) -> dict[str, float]:
-        """Cosines by id, within `paths` if given. It fails rather than wait or mix two spaces."""
+        """Up to `limit` cosines by id, within any `paths`. It neither waits nor mixes spaces."""
 
     def uids(self) -> set[str]: ...
 
