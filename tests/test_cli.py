@@ -100,6 +100,8 @@ def test_json_has_the_documented_fields(tree):
         "symbol": "retry_request",
         "text": RETRY,
         "stale": False,
+        "line": 1,
+        "partial": False,
     }
     status = json.loads(run("status", "--json").stdout)
     assert (status["files"], status["chunks"]) == (15, 205)

@@ -143,7 +143,7 @@ def test_query_syntax_is_only_text(index, text):
     ("arguments", "cause"),
     [
         ((" \n",), "empty"),
-        (("x" * 20_001,), "20,000"),
+        (("x" * 200_001,), "200,000"),
         (("x", 0), "1 to 1,000"),
         (("x", 1001), "1 to"),
     ],

@@ -16,7 +16,7 @@ from indexing import FILES, command, model_flags, script, write
 from mcp import Client, StdioServerParameters
 
 from p3fusion import P3Embedder, P3Error
-from p3fusion.index import CodeIndex, Hit
+from p3fusion.index import CodeIndex, Hit, Hits
 from p3fusion.index.folder import Folder
 from p3fusion.index.live import LiveIndex
 from p3fusion_chroma import open_index
@@ -210,7 +210,9 @@ async def test_bad_arguments_are_errors_that_name_the_cause(root, tiny_models):
 )
 def test_answer_is_bounded_and_names_every_hit(texts, notes):
     hits = [Hit(f"{n}.py", 1, 2, "", t * 9, 0, t * times) for n, (t, times) in enumerate(texts)]
-    answer = mcp_text.of_hits(hits, Folder(Path()), ["x" * size for size in notes])
+    answer = mcp_text.of_hits(
+        Hits(hits, doubtful=True), Folder(Path()), ["x" * size for size in notes]
+    )
     assert len(answer) <= mcp_text.MAX_ANSWER_SIZE
     assert "\x1b" not in answer
     assert re.findall(r"^(\d+\.py):1-2", answer, re.M) == [hit.path for hit in hits]

@@ -4,7 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from p3fusion.ranking.roles import ASKED_FOR, NEUTRAL, SOURCE, TEST, UNWANTED, preferences, role_of
+from p3fusion.ranking import Question
+from p3fusion.ranking.roles import (
+    ASKED_FOR,
+    MENTIONED,
+    NEUTRAL,
+    SOURCE,
+    TEST,
+    UNWANTED,
+    preferences,
+    role_of,
+)
 from p3fusion.ranking.terms import MAX_WORD_LENGTH, parts, terms
 
 plain_words = st.lists(st.from_regex(r"[a-z]{3,8}", fullmatch=True), min_size=1, max_size=4)
@@ -83,11 +93,11 @@ def test_source_is_not_mistaken_for_something_else(path):
         ("cart tests", ASKED_FOR),
         ("Where is the cart tested?", ASKED_FOR),
         ("unit test that empties the cart", ASKED_FOR),
-        ("test client", NEUTRAL),
-        ("how the runner skips tests", NEUTRAL),
+        ("test client", MENTIONED),
+        ("how the runner skips tests", MENTIONED),
         ("the latest cart", UNWANTED),
     ],
 )
 def test_a_query_asks_for_tests_or_allows_them_or_does_not_want_them(query, preference):
-    assert preferences(query)[TEST] == preference
-    assert preferences(query)[SOURCE] == NEUTRAL
+    assert preferences(Question.read(query))[TEST] == preference
+    assert preferences(Question.read(query))[SOURCE] == NEUTRAL

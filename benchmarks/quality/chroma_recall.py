@@ -10,17 +10,19 @@ import random
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
 from benchmarks.quality import repo_search
-from benchmarks.quality.remembering import Memory
+from benchmarks.quality.remembering import remembering
 from p3fusion.fusion.metrics import DEPTH
-from p3fusion.index import CodeIndex, Hit
+from p3fusion.fusion.vectors import Vectors
+from p3fusion.index import CodeIndex
+from p3fusion.index.dense import DenseSearch
+from p3fusion.index.scope import Scope
 from p3fusion_chroma import open_index
 
 CHURN_ROUNDS = 5
@@ -34,27 +36,33 @@ def report(stage: str, index: CodeIndex, queries: Sequence[str]) -> None:
     # The largest, since a small folder is searched exactly and would tell nothing of Chroma.
     folder = Counter(each.path.partition("/")[0] for each in entries).most_common(1)[0][0]
     vectors = index.embedder.fuse(*index.member_vectors())
-    cosines = index.embedder.embed_queries(queries) @ vectors.T
+    asked = index.embedder.embed_queries(queries)
+    cosines = asked @ vectors.T
     language = next(each.chunk.language for each in entries if each.path.startswith(f"{folder}/"))
-    filters: dict[str, tuple[Callable[..., list[Hit]], list[bool]]] = {
-        "no filter": (index.search, [True] * len(entries)),
-        f"--lang {language}": (
-            partial(index.search, language=language),
-            [each.chunk.language == language for each in entries],
-        ),
-        f"--path {folder}": (
-            partial(index.search, path=folder),
-            [each.path.startswith(f"{folder}/") for each in entries],
-        ),
+    scopes = {
+        "no filter": Scope(),
+        f"--lang {language}": Scope.of(None, language),
+        f"--path {folder}": Scope.of(folder, None),
     }
-    for name, (search, allowed) in filters.items():
+    for name, scope in scopes.items():
+        allowed = [scope.holds(each.path, each.chunk.language) for each in entries]
         tenths = np.sort(cosines[:, allowed], axis=1)[:, -DEPTH]
         recall = fmean(
-            sum(hit.score >= tenth - TOLERANCE for hit in search(query, DEPTH, mode="dense"))
-            / DEPTH
-            for query, tenth in zip(queries, tenths, strict=True)
+            sum(cosine >= tenth - TOLERANCE for cosine in nearest(index, vector, scope)) / DEPTH
+            for vector, tenth in zip(asked, tenths, strict=True)
         )
         print(f"{stage:14}{name:20}{sum(allowed):7,} chunks  recall {recall:.4f}", flush=True)
+
+
+def nearest(index: CodeIndex, vector: Vectors, scope: Scope) -> list[float]:
+    """The store's own answer. A search would hide a miss behind the candidates of its words."""
+    return index._read(
+        lambda catalog: list(
+            DenseSearch(catalog, index.embedder, index._dense)
+            .nearest(vector, DEPTH, scope)
+            .values()
+        )
+    )
 
 
 def churn(index: CodeIndex, tree: Path, rounds: int) -> None:
@@ -76,18 +84,16 @@ def main() -> None:
     options = repo_search.arguments(__doc__).parse_args()
     repositories = repo_search.load(options.data, options.checkouts, options.only)
     queries = [question.text for each in repositories for question in each.questions]
-    memory = Memory()
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch)
         for repository in repositories:
             with repository.open(options.indexes, options.pair) as index:
-                memory.learn(index)
                 for path in {entry.path for entry in index.chunks()}:
                     copy = tree / repository.name / path
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(repository.root / path, copy)
         print(f"{len(queries)} queries")
-        with memory.in_use(), open_index(tree, pair=options.pair) as index:
+        with remembering(options.indexes), open_index(tree, pair=options.pair) as index:
             index.ingest()
             report("fresh", index, queries)
             churn(index, tree, CHURN_ROUNDS)

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.quality.judged import Question, Target, Task, interval
+from benchmarks.quality.remembering import remembering
 from p3fusion.index import Mode
 
 MODES: tuple[Mode, ...] = ("hybrid", "keyword", "dense")
@@ -58,7 +59,7 @@ def main() -> None:
 
     scores: dict[Mode, list[float]] = {mode: [] for mode in MODES}
     for task in load(options.labels, options.files, options.indexes, options.max_kb):
-        with task.open(options.indexes, options.pair) as index:
+        with remembering(options.indexes), task.open(options.indexes, options.pair) as index:
             index.ingest(task.root)
             for mode in MODES:
                 scores[mode] += task.scores(partial(index.search, mode=mode))

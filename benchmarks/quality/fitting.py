@@ -1,63 +1,132 @@
-"""Fits the ranking's weights: a softmax over each question's results, aimed at its targets."""
+"""Fits the ranking's weights: a softmax over each question's candidates, aimed at its targets."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
-from benchmarks.quality.judged import Question
-from p3fusion.index import CodeIndex, Mode
-from p3fusion.ranking.arrays import Values
-from p3fusion.ranking.weights import FITTED, WEIGHTS
+from benchmarks.quality.trials import Trial
+from p3fusion.ranking.arrays import Integers, Mask, Values
+from p3fusion.ranking.doubt import signs_of
+from p3fusion.ranking.gathering import Candidates
+from p3fusion.ranking.weights import COLUMNS, DOUBT, EXACT, FITTED, column_for
 
-CANDIDATES = 100
 # Keeps signals that say nearly the same from pulling each other far apart.
-RIDGE = 0.05
-# Without vectors the same words leave less in doubt, so their scores are read more sharply.
-KEYWORD_SHARPNESS = 1.5
+RIDGE = 0.001
+DOUBT_RIDGE = 0.0002
+# The share of well answered questions that may be doubted, with room for other repositories.
+DOUBTED = 0.04
+# Whether these speak for a passage or against it is for the data to say.
+EITHER_SIGN = ("length", "function", "type", "size")
+# The sets hold too few questions that name a file, a frame or a string, or that tests answer best.
+LEAST = {"role": 7.0, "frame": 2.0, "string": 1.0}
+LEAST_IN_QUESTION = {"named file": 4.0}
+# Whole files are a third of the questions, and what `--files` is judged by.
+BY_FILE_WEIGHT = 2
 
 
 @dataclass(frozen=True)
-class Example:
-    """A question's candidate chunks, in groups that count as one result: a file or a span."""
+class Case:
+    """A question's candidates in one mode, and the signs of doubt for it and for a stranger's.
 
+    `met` tells which candidates meet each target that any does: (targets, candidates). Where the
+    targets are whole files, `files` gives each candidate's, and only a file's best counts.
+    """
+
+    repository: str
+    column: int
     signals: Values
-    group_sizes: list[int]
-    wanted: Values
+    met: Mask
+    gains: Values
+    files: Integers | None
+    signs: Values | None
+    stranger: Values | None
+
+    @classmethod
+    def of(cls, trial: Trial, stranger: str | None) -> Iterator[Self]:
+        """None where the weights do not decide: no target is found, or exact evidence leads."""
+        for mode in (each for each in trial.tree.modes if each != "dense"):
+            found = trial.tree.gather(trial.question.text, mode)
+            corpus, passages, targets = found.matches.corpus, found.passages, trial.question.targets
+            paths, rows = np.array([corpus.path_of(at) for at in passages]), corpus.rows[passages]
+            met = np.array([paths == target.path for target in targets])
+            for row, target in zip(met, targets, strict=True):
+                if target.lines and not trial.by_file:
+                    row &= (rows["start_line"] <= target.lines[1]) & (
+                        target.lines[0] <= rows["end_line"]
+                    )
+            gains = np.array([target.gain for target in targets])[met.any(axis=1)]
+            if gains.size and not found.signals.keys() & EXACT.keys():
+                zeros = np.zeros(len(passages))
+                yield cls(
+                    trial.repository,
+                    column_for(found.matches.question.kind, mode),
+                    np.column_stack([found.signals.get(name, zeros) for name in FITTED]),
+                    met[met.any(axis=1)],
+                    gains / gains.sum(),
+                    corpus.file_of[passages] if trial.by_file else None,
+                    _signs(found) if stranger else None,
+                    _signs(trial.tree.gather(stranger, mode)) if stranger else None,
+                )
+
+    def surprise(self, weights: Values) -> Values:
+        """How unlikely the weights make the targets, and then the gradient of that."""
+        signals, met, scores = self.signals, self.met, self.signals @ weights
+        if self.files is not None:
+            order = np.lexsort((-scores, self.files))
+            best = order[np.diff(self.files[order], prepend=-1) != 0]
+            signals, met, scores = signals[best], met[:, best], scores[best]
+        chances = np.exp(scores - scores.max()) + 1e-30
+        chances /= chances.sum()
+        found = met @ chances
+        wanted = (self.gains / found) @ met * chances
+        return np.append(-self.gains @ np.log(found), (chances - wanted) @ signals)
 
 
-def example(index: CodeIndex, question: Question, mode: Mode) -> Example | None:
-    """None if the weights hardly decide the outcome: no target is found, or a definition leads."""
-    by_file = not any(target.lines for target in question.targets)
-    groups: dict[Hashable, list[list[float]]] = {}
-    for hit in index.search(question.text, CANDIDATES, mode=mode, explain=True):
-        points = hit.explanation.signals if hit.explanation else {}
-        if "definition" in points:
-            return None
-        met = (target for target in question.targets if target.is_met_by(hit))
-        group: Hashable = next(met, hit.path if by_file else (hit.path, hit.start_line))
-        groups.setdefault(group, []).append(
-            [points.get(each, 0) / WEIGHTS[each] for each in FITTED]
-        )
-    gains: dict[Hashable, float] = {target: target.gain for target in question.targets}
-    wanted = np.array([gains.get(group, 0.0) for group in groups])
-    if not wanted.any():
-        return None
-    signals = np.vstack(list(groups.values())) * (KEYWORD_SHARPNESS if mode == "keyword" else 1)
-    return Example(signals, [len(rows) for rows in groups.values()], wanted / wanted.sum())
+def fit_signals(cases: Sequence[Case]) -> dict[str, tuple[float, ...]]:
+    columns = []
+    for column, (kind, _) in enumerate(COLUMNS):
+        least = LEAST | (LEAST_IN_QUESTION if kind == "question" else {})
+        bounds = [(None if name in EITHER_SIGN else least.get(name, 0), None) for name in FITTED]
+        own = [case for case in cases if case.column == column]
+        options = {"jac": True, "bounds": bounds, "options": {"ftol": 1e-6}}
+        columns.append(minimize(_signals_loss, np.zeros(len(FITTED)), (own,), **options).x)
+    return dict(zip(FITTED, map(tuple, (np.round(columns, 1).T + 0).tolist()), strict=True))
 
 
-def fit(examples: Sequence[Example]) -> dict[str, float]:
-    signals = np.vstack([each.signals for each in examples])
-    wanted = np.concatenate([each.wanted for each in examples])
-    groups = np.cumsum([0, *(size for each in examples for size in each.group_sizes)])[:-1]
-    questions = np.cumsum([0, *(len(each.wanted) for each in examples)])[:-1]
+def fit_doubt(
+    cases: Sequence[Case], signals: dict[str, tuple[float, ...]]
+) -> dict[str, tuple[float, ...]]:
+    """Logistic regression of strangers' questions against those answered in the top five."""
+    columns = []
+    for column, weights in enumerate(np.array(list(signals.values())).T):
+        own = [case for case in cases if case.column == column]
+        answered = [c for c in own if c.met[:, np.argsort(-c.signals @ weights)[:5]].any()]
+        right = np.array([case.signs for case in answered if case.signs is not None])
+        wrong = np.array([case.stranger for case in own if case.stranger is not None])
+        odds = minimize(
+            _doubt_loss, np.zeros(len(DOUBT)), (np.vstack([-right, wrong]),), jac=True
+        ).x
+        odds[list(DOUBT).index("constant")] -= np.quantile(right @ odds, 1 - DOUBTED)
+        columns.append(odds)
+    return dict(zip(DOUBT, map(tuple, (np.round(columns, 2).T + 0).tolist()), strict=True))
 
-    def loss(weights: Values) -> float:
-        scores = np.maximum.reduceat(signals @ weights, groups)
-        surprise = np.logaddexp.reduceat(scores, questions).sum() - wanted @ scores
-        return float(surprise + RIDGE * weights @ weights)
 
-    best = minimize(loss, np.ones(len(FITTED)), bounds=[(0, None)] * len(FITTED))
-    return {name: round(float(weight), 1) for name, weight in zip(FITTED, best.x, strict=True)}
+def _signs(found: Candidates) -> Values | None:
+    signs = signs_of(found)
+    return np.array([signs.get(name, 0.0) for name in DOUBT]) if signs else None
+
+
+def _signals_loss(weights: Values, cases: Sequence[Case]) -> tuple[float, Values]:
+    shares = [1 if case.files is None else BY_FILE_WEIGHT for case in cases]
+    mean = np.average([case.surprise(weights) for case in cases], axis=0, weights=shares)
+    return mean[0] + RIDGE * weights @ weights, mean[1:] + 2 * RIDGE * weights
+
+
+def _doubt_loss(odds: Values, signed: Values) -> tuple[float, Values]:
+    margins = signed @ odds
+    loss = np.logaddexp(0, -margins).mean() + DOUBT_RIDGE * odds @ odds
+    return loss, -expit(-margins) @ signed / len(signed) + 2 * DOUBT_RIDGE * odds

@@ -1,7 +1,9 @@
 """Folders with judged questions, and NDCG@10 for whatever searches them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Protocol
@@ -10,7 +12,12 @@ import numpy as np
 
 from p3fusion.fusion.metrics import DEPTH, discounted, paired_difference
 from p3fusion.index import CodeIndex
+from p3fusion.source import Rules, SourceFile, walk
+from p3fusion.training.commit_pairs import mine_commits
 from p3fusion_chroma import open_index
+
+# So that a long history does not outweigh the others.
+COMMITS = 80
 
 
 class Place(Protocol):
@@ -44,6 +51,16 @@ class Target:
 class Question:
     text: str
     targets: tuple[Target, ...]
+    needs_all: bool = False
+
+    def rank(self, results: Sequence[Place], *, by_file: bool = False) -> float:
+        """How many results it takes to meet a target, or all of them; infinite if they do not."""
+        targets = [Target(each.path) for each in self.targets] if by_file else self.targets
+        ranks = [
+            next((n for n, place in enumerate(results, 1) if each.is_met_by(place)), math.inf)
+            for each in targets
+        ]
+        return max(ranks) if self.needs_all else min(ranks)
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,16 @@ class Task:
 
     def score(self, search: Search) -> float:
         return fmean(self.scores(search))
+
+
+@cache
+def commit_questions(root: Path) -> tuple[Question, ...]:
+    """The subjects of commits to a checkout's folder, each answered by the lines that it wrote."""
+    paths = [each.path for each in walk(root, Rules()) if isinstance(each, SourceFile)]
+    return tuple(
+        Question(pair.query, (Target(pair.path, (pair.start_line, pair.end_line)),))
+        for pair in mine_commits(root, paths, COMMITS)
+    )
 
 
 def ndcg(results: Sequence[Place], targets: Sequence[Target]) -> float:

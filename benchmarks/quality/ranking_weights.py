@@ -1,129 +1,115 @@
-"""Fits the ranking's weights, and scores them and their ablations by cross-validation.
+"""Fits the ranking's weights, and scores the search by cross-validation.
 
-    python -m benchmarks.quality.ranking_weights DATA CHECKOUTS INDEXES --csn LABELS FILES
+    python -m benchmarks.quality.ranking_weights DATA CHECKOUTS WORK --reports TEXTS CLONES
 
-It reads the indexes that `repo_search` and `csn_challenge` left. Repositories and
-challenge queries are dealt into folds, and each fold is searched with weights fitted on the others.
-A repository that was ingested with --keyword-only takes part in keyword mode alone.
+DATA holds repo-search/, csn-challenge/ and issue-search/. Repositories, and the challenge's
+questions, are dealt into folds, and each fold is searched with weights fitted on the others.
+Vectors are kept in WORK.
 """
 
+import argparse
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from unittest.mock import patch
 from zlib import crc32
 
-from benchmarks.quality import csn_challenge, repo_search
-from benchmarks.quality.fitting import example, fit
-from benchmarks.quality.judged import Question, Search, Task, interval, ndcg
-from benchmarks.quality.one_member import searches_by_member
-from benchmarks.quality.remembering import Memory
-from benchmarks.quality.repo_search import Repository
-from p3fusion.index import CodeIndex, Mode
-from p3fusion.ranking.weights import FITTED, WEIGHTS
+from benchmarks.quality import csn_challenge, repo_search, reports, trials
+from benchmarks.quality.fitting import Case, fit_doubt, fit_signals
+from benchmarks.quality.judged import ndcg
+from benchmarks.quality.remembering import remembering
+from benchmarks.quality.trials import Strangers, Trial
+from p3fusion import P3Embedder
+from p3fusion.ranking import Mode, Request, weights
 
 FOLDS = 4
+# A fold without Django must still have reports enough to fit on.
+_DEALT = {"django__django": 0, "sympy": 1, "xarray": 1, "sphinx": 2, "astropy": 2}
+
+Table = dict[str, tuple[float, ...]]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A task and its open index."""
-
-    task: Task
-    index: CodeIndex
-    embedded: bool
-
-    def fold(self, question: Question) -> int:
-        # The challenge asks the same questions in every language, so they are dealt by their text.
-        key = self.task.name if isinstance(self.task, Repository) else question.text
-        return crc32(key.encode()) % FOLDS
-
-    def modes(self) -> list[Mode]:
-        """Those to fit on. The challenge counts once, as its flattened paths are like no tree's."""
-        if not isinstance(self.task, Repository):
-            return ["hybrid"]
-        return ["hybrid", "keyword"] if self.embedded else ["keyword"]
-
-    def scores(self, search: Search, folds: list[dict[str, float]], off: str = "") -> list[float]:
-        """A score for a repository; for the challenge, one for each question."""
-        scores = []
-        for question in self.task.questions:
-            with patch.dict(WEIGHTS, folds[self.fold(question)] | {off: 0.0}):
-                scores.append(ndcg(search(question.text), question.targets))
-        return [fmean(scores)] if isinstance(self.task, Repository) else scores
+def fold_of(repository: str) -> int:
+    return _DEALT.get(repository, crc32(repository.encode()) % FOLDS)
 
 
-def fit_folds(trials: list[Trial]) -> list[dict[str, float]]:
-    examples = [
-        (trial.fold(question), found)
-        for trial in trials
-        for mode in trial.modes()
-        for question in trial.task.questions
-        if (found := example(trial.index, question, mode))
-    ]
-    print("fitted on everything:", fit([each for _, each in examples]), flush=True)
-    return [fit([each for at, each in examples if at != fold]) for fold in range(FOLDS)]
+def fitted(cases: list[Case]) -> tuple[Table, Table]:
+    signals = fit_signals(cases)
+    return signals, fit_doubt(cases, signals)
 
 
-def variants(trial: Trial, mode: Mode, *, ablate: bool) -> Iterator[tuple[str, Search, str]]:
-    """The name of each row, its search, and the signal that it switches off."""
-    search = partial(trial.index.search, mode=mode)
-    yield mode, search, ""
-    if mode == "hybrid":
-        yield "keyword", partial(search, mode="keyword"), ""
-        yield "dense", partial(search, mode="dense"), ""
-    if ablate and mode == "hybrid":
-        for name, by_member in searches_by_member(trial.index):
-            yield name, by_member, ""
-    if ablate:
-        for signal in ("definition", *FITTED, "variety"):
-            if mode == "hybrid" or signal != "meaning":
-                yield f"without {signal}", search, signal
+def figures(trial: Trial, mode: Mode, stranger: str | None) -> Iterator[tuple[str, float]]:
+    question = trial.question
+    hits = trial.tree.search(question.text, Request(mode=mode, per_file=trial.by_file))
+    if trial.by_file or trial.set == "challenge":
+        yield "NDCG@10", ndcg(hits, question.targets)
+    else:
+        yield from ((f"in {k}", question.rank(hits) <= k) for k in (1, 5, 10))
+        yield "file first", question.rank(hits, by_file=True) <= 1
+    if stranger and mode != "dense":
+        if question.rank(hits) <= 5:
+            yield "doubted though right", hits.doubtful
+        yield "stranger doubted", trial.tree.search(stranger, Request(mode=mode)).doubtful
 
 
-def report(
-    title: str, trials: list[Trial], mode: Mode, folds: list[dict[str, float]], *, ablate: bool
+def score(
+    every: Iterator[Trial], strangers: Strangers, tables: Callable[[str], tuple[Table, Table]]
 ) -> None:
-    rows: defaultdict[str, list[float]] = defaultdict(list)
-    for trial in trials:
-        for name, search, off in variants(trial, mode, ablate=ablate):
-            rows[name] += trial.scores(search, folds, off)
-        if isinstance(trial.task, Repository):
-            print(f"{trial.task.name} {rows[mode][-1]:.3f}", end="  ")
-            for peer, score in trial.task.published.items():
-                rows[f"{peer}, published"].append(score)
-    print(f"\n{len(rows[mode])} {title}: NDCG@10, and the difference from the first row")
-    for name, scores in rows.items():
-        print(f"{name:52}{fmean(scores):.3f}  {interval(scores, rows[mode])}", flush=True)
+    rows: defaultdict[tuple[str, str, str], defaultdict[str, list[float]]]
+    rows = defaultdict(lambda: defaultdict(list))
+    for trial in every:
+        signals, doubt = tables(trial.repository)
+        with patch.dict(weights.FITTED, signals), patch.dict(weights.DOUBT, doubt):
+            stranger = strangers.for_trial(trial)
+            for mode in trial.tree.modes:
+                for name, value in figures(trial, mode, stranger):
+                    for group in trial.groups:
+                        rows[trial.set, group, mode][name].append(value)
+    for key, columns in sorted(rows.items()):
+        means = (f"{name} {fmean(values):.3f} ({len(values)})" for name, values in columns.items())
+        print(", ".join(key) + ":", "  ".join(means), flush=True)
 
 
 def main() -> None:
-    parser = repo_search.arguments(__doc__)
-    parser.add_argument("--csn", nargs=2, type=Path, metavar=("LABELS", "FILES"), required=True)
-    parser.add_argument("--ablate", action="store_true")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("data", "checkouts", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--reports", nargs=2, type=Path, metavar=("TEXTS", "CLONES"), required=True)
+    parser.add_argument("--csn", type=Path, metavar="FILES", help="the challenge's checkout")
+    parser.add_argument("--embed", nargs="+", default=[], metavar="NAME", help="also by vectors")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="the repositories to use")
+    parser.add_argument("--whole", action="store_true", help="Python reports on the whole tree")
+    parser.add_argument("--shipped", action="store_true", help="fit nothing; score the weights")
     options = parser.parse_args()
 
-    def opened(task: Task) -> Trial:
-        index = task.open(options.indexes, options.pair)
-        coverage = index.coverage()
-        return Trial(task, index, coverage.embedded == coverage.chunks)
+    embedder = P3Embedder("small")
+    embedders = dict.fromkeys(options.embed, embedder).get
+    all_tasks = repo_search.load(options.data / "repo-search", options.checkouts)
+    all_histories = reports.load(options.data / "issue-search/labels.jsonl", *options.reports)
+    tasks = [each for each in all_tasks if not options.only or each.name in options.only]
+    histories = [each for each in all_histories if not options.only or each.name in options.only]
+    labels = options.data / "csn-challenge/labels.jsonl"
+    challenge = csn_challenge.load(labels, options.csn, options.work) if options.csn else []
+    strangers = Strangers(tasks, all_histories)
 
-    labels, files = options.csn
-    challenge = list(map(opened, csn_challenge.load(labels, files, options.indexes)))
-    repositories = list(
-        map(opened, repo_search.load(options.data, options.checkouts, options.only))
-    )
-    embedded = [trial for trial in repositories if trial.embedded]
-    core = [each for each in embedded if isinstance(each.task, Repository) and each.task.core]
-    with Memory().in_use():
-        show = partial(report, folds=fit_folds(repositories + challenge), ablate=options.ablate)
-        show("core repositories", core, "hybrid", ablate=False)
-        show("embedded repositories", embedded, "hybrid")
-        show("challenge questions", challenge, "hybrid")
-        show("repositories", repositories, "keyword")
+    def every() -> Iterator[Trial]:
+        return chain(
+            trials.of_repositories(tasks, embedders),
+            trials.of_challenge(challenge, embedder),
+            trials.of_reports(histories, embedders, whole=options.whole),
+        )
+
+    with remembering(options.work):
+        if options.shipped:
+            score(every(), strangers, lambda _: ({}, {}))
+            return
+        cases = [case for trial in every() for case in Case.of(trial, strangers.for_trial(trial))]
+        for table in fitted(cases):
+            print(*(f'    "{name}": {row},' for name, row in table.items()), "", sep="\n")
+        folds = [fitted([c for c in cases if fold_of(c.repository) != n]) for n in range(FOLDS)]
+        score(every(), strangers, lambda repository: folds[fold_of(repository)])
 
 
 if __name__ == "__main__":

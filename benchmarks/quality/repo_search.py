@@ -15,6 +15,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.quality.judged import Question, Target, Task
+from benchmarks.quality.remembering import remembering
 from p3fusion.index import Mode
 
 
@@ -74,9 +75,11 @@ def main() -> None:
     _print_row("", "", [*modes, *peers])
     rows = []
     for repository in load(options.data, options.checkouts, options.only):
-        with repository.open(options.indexes, options.pair) as index:
+        with remembering(options.indexes), repository.open(options.indexes, options.pair) as index:
             index.ingest(repository.root, keyword_only=options.keyword_only)
-            ours = [repository.score(partial(index.search, mode=mode)) for mode in modes]
+            ours = [
+                repository.score(partial(index.search, mode=mode, per_file=True)) for mode in modes
+            ]
         rows.append([*ours, *(repository.published[peer] for peer in peers)])
         _print_row(repository.name, repository.language, [f"{score:.3f}" for score in rows[-1]])
     means = [f"{fmean(column):.3f}" for column in zip(*rows, strict=True)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,33 +11,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from p3fusion_cli.output import console, notice, one_line, print_json, printable
+from p3fusion_cli.output import NOTHING_FITS, console, notice, one_line, print_json, printable
 
 if TYPE_CHECKING:
-    from p3fusion.index import CodeIndex, Coverage, Hit, Mode
+    from p3fusion.index import CodeIndex, Coverage, Hit, Hits, Mode
     from p3fusion_cli.search_options import Search
 
 _STALE = "stale: the file has changed since it was ingested"
-_NONE_IN_FILTER = "No results within --path and --lang. `p3fusion status` tells what is indexed."
-# How a decorator, an attribute or a doc comment with no text on its first line starts or goes on.
-_PREAMBLE = re.compile(r"\s*(?:@|#?\[|\*|/\*+\s*$|/// <summary>\s*$)")
+_NONE_IN_FILTER = "No results within the filters. `p3fusion status` tells what is indexed."
 
 
-def show(hits: Sequence[Hit], index: CodeIndex, search: Search, *, as_json: bool) -> None:
+def show(hits: Hits, index: CodeIndex, search: Search, *, as_json: bool) -> None:
     """Print the results as text, grep or json, and say if the search could not cover everything."""
     coverage = index.coverage()
     if as_json:
-        print_json(_results(hits) | {"embedded": coverage.embedded, "chunks": coverage.chunks})
+        counts = {"embedded": coverage.embedded, "chunks": coverage.chunks}
+        print_json(_results(hits) | {"doubtful": hits.doubtful} | counts)
     else:
         _print_hits(hits, index.root, search.style)
     if not hits:
-        filtered = search.paths or search.languages
+        filtered = search.paths or search.languages or search.excluded
         notice(_NONE_IN_FILTER if filtered else "No results.")
+    elif hits.doubtful:
+        notice(NOTHING_FITS)
     _say_how_complete(coverage, search.mode)
 
 
 def _results(hits: Sequence[Hit]) -> dict[str, Any]:
-    """`cell` and `explanation` appear only where they apply."""
+    """`cell`, `signature` and the like appear only where they apply."""
     rows = [asdict(hit) for hit in hits]
     return {"results": [{k: v for k, v in row.items() if v is not None} for row in rows]}
 
@@ -75,23 +75,12 @@ def _from_here(path: str, root: Path | None) -> str:
 
 
 def _grep_line(hit: Hit, path: str) -> str:
-    lines = hit.text.split("\n")
-    row = _telling_row(lines, hit.symbol.rpartition(".")[2])
-    number, text = hit.start_line + row, printable(lines[row])
+    number, text = hit.line, printable(hit.text.split("\n")[hit.line - hit.start_line])
     if hit.stale:
         return f"{path}:1:[stale] {text}"
     if hit.cell:
         return f"{path}:1:[cell {hit.cell}, line {number}] {text}"
     return f"{path}:{number}:{text}"
-
-
-def _telling_row(lines: list[str], name: str) -> int:
-    """The first, unless it only leads up to the definition of `name`."""
-    if not (name and _PREAMBLE.match(lines[0])):
-        return 0
-    naming = (row for row, line in enumerate(lines) if name in line and not _PREAMBLE.match(line))
-    worded = (row for row, line in enumerate(lines) if any(map(str.isalpha, line)))
-    return next(naming, None) or next(worded, 0)
 
 
 def _print_text(hit: Hit, path: str) -> None:
@@ -100,7 +89,10 @@ def _print_text(hit: Hit, path: str) -> None:
         place = f"{path} ({_STALE})"
     else:
         place = f"{path} (cell {hit.cell}, lines {lines})" if hit.cell else f"{path}:{lines}"
-    symbol, code, notes = one_line(hit.symbol), printable(hit.text), _explained(hit)
+    symbol = one_line(hit.symbol) + " (part)" * hit.partial
+    code, notes = printable(hit.text), _explained(hit)
+    if hit.signature:
+        notes += [printable(hit.signature), "..."]
     if not sys.stdout.isatty():
         click.echo("\n".join([f"{place}  {symbol}".rstrip(), *notes, code]))
         return
@@ -119,6 +111,7 @@ def _print_text(hit: Hit, path: str) -> None:
             word_wrap=True,
             line_numbers=not hit.stale,
             start_line=hit.start_line,
+            highlight_lines={hit.line},
         )
     )
 

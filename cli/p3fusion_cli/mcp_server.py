@@ -11,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from p3fusion.arguments import several
 from p3fusion.errors import P3Error
 from p3fusion.index import Mode
 from p3fusion.index.folder import Folder
@@ -28,6 +29,9 @@ _DEFAULT_HITS = 5
 
 Limit = Annotated[int, Field(ge=1, le=mcp_text.MAX_HITS)]
 Within = Annotated[str | None, Field(description="Look only in this file, folder or glob.")]
+Excluded = Annotated[
+    list[str] | str | None, Field(description="Paths to leave out, such as tests/.")
+]
 Language = Annotated[str | None, Field(description="Look only in this language, such as python.")]
 
 
@@ -65,10 +69,14 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
 
     @tool
     def search(
-        query: Annotated[str, Field(description="What the code does, or a symbol's name.")],
+        query: Annotated[
+            str, Field(description="A question, a name, a path, or a pasted error or report.")
+        ],
         limit: Limit = _DEFAULT_HITS,
         path: Within = None,
         language: Language = None,
+        exclude: Excluded = None,
+        per_file: Annotated[bool, Field(description="Only the best hit of each file.")] = False,
         mode: Mode = "hybrid",
     ) -> str:
         """Find code by what it does or by name. Gives path:lines, symbol and code, best first."""
@@ -77,6 +85,8 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
                 query,
                 limit,
                 mode=live.available_mode(mode),
+                exclude=[folder.scope(p) if "/" in p.rstrip("/") else p for p in several(exclude)],
+                per_file=per_file,
                 path=folder.scope(path),
                 language=language,
             )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from p3fusion.index import Hit, Status
+from p3fusion.index import Hit, Hits, Status
 from p3fusion.index.folder import Folder
-from p3fusion_cli.output import counted, one_line, printable
+from p3fusion_cli.output import NOTHING_FITS, counted, one_line, printable
 
 MAX_ANSWER_SIZE = 10_000
 MAX_HITS = 20
@@ -14,16 +14,17 @@ _MAX_HEADING_SIZE = 400
 _MOST_LISTED = 10
 
 
-def of_hits(hits: Sequence[Hit], folder: Folder, notes: Sequence[str]) -> str:
+def of_hits(hits: Hits, folder: Folder, notes: Sequence[str]) -> str:
     """Every hit's place, and its code for as long as there is room."""
     parts = [note(text) for text in notes]
+    doubt = [f"Notice: {NOTHING_FITS}"] if hits.doubtful else []
     headings = [_heading(hit, folder) for hit in hits]
-    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + headings)
+    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + headings + doubt)
     for hit, heading in zip(hits, headings, strict=True):
-        code = _fenced(hit.text)
+        code = _fenced(f"{hit.signature}\n...\n{hit.text}" if hit.signature else hit.text)
         room -= len(code)
         parts.append(heading + code if room >= 0 else heading)
-    return "\n\n".join(parts if hits else [*parts, "No results."])
+    return "\n\n".join([*parts, *doubt] if hits else [*parts, "No results."])
 
 
 def of_status(status: Status, folder: Folder, notes: Sequence[str]) -> str:
@@ -57,7 +58,9 @@ def _heading(hit: Hit, folder: Folder) -> str:
     place = f"{hit.path.removeprefix(folder.prefix)}:{hit.start_line}-{hit.end_line}"
     cell = f" (cell {hit.cell})" if hit.cell else ""
     stale = " (stale: the file has changed)" if hit.stale else ""
-    return clipped(f"{place}{cell}{stale} {hit.symbol}".rstrip(), _MAX_HEADING_SIZE)
+    return clipped(
+        f"{place}{cell}{stale} {hit.symbol}".rstrip() + " (part)" * hit.partial, _MAX_HEADING_SIZE
+    )
 
 
 def _fenced(code: str) -> str:

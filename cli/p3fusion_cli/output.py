@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Controls other than tab and newline, and the marks that reorder what a terminal shows.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+NOTHING_FITS = "Nothing fits this query well, so these results may all be wrong."
+
 
 def printable(text: str) -> str:
     """`text` with everything that a terminal would obey written out as an escape."""

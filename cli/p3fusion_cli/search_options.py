@@ -24,12 +24,21 @@ class Search:
     mode: Mode
     paths: tuple[str, ...]
     languages: tuple[str, ...]
+    excluded: tuple[str, ...]
+    per_file: bool
     style: str
 
     def arguments(self, root: Path | None) -> dict[str, Any]:
         """For the `search` or `similar` of the index of `root`."""
-        paths = [in_tree(path, root) for path in self.paths]
-        return {"limit": self.limit, "mode": self.mode, "path": paths, "language": self.languages}
+        return {
+            "limit": self.limit,
+            "mode": self.mode,
+            "path": [in_tree(path, root) for path in self.paths],
+            "language": self.languages,
+            # A bare name means every file or folder of that name, here too.
+            "exclude": [in_tree(p, root) if "/" in p.rstrip("/") else p for p in self.excluded],
+            "per_file": self.per_file,
+        }
 
 
 def search_options(command: Callback) -> Callback:
@@ -44,6 +53,8 @@ def search_options(command: Callback) -> Callback:
     )
     @click.option("--path", "paths", multiple=True, metavar="P", help="A file, folder or glob.")
     @click.option("--lang", "languages", multiple=True, metavar="L", help="Such as python or py.")
+    @click.option("--exclude", "excluded", multiple=True, metavar="P", help="Leave these out.")
+    @click.option("--files", "per_file", is_flag=True, help="Only the best result of each file.")
     @setting(
         "--format",
         "style",

@@ -24,8 +24,7 @@ from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.options import Location
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
-from p3fusion.index import CodeIndex
-from p3fusion.index.query import Mode
+from p3fusion.index import CodeIndex, Mode
 from p3fusion.source import definitions_from_chunks
 from p3fusion.training.doc_pairs import is_reserved
 
@@ -113,7 +112,7 @@ def _questions(index: CodeIndex, file: Location | None, optional: bool) -> list[
 
 def _searches(index: CodeIndex) -> Iterator[tuple[str, Search]]:
     def search(mode: Mode, text: str, per_file: bool) -> Sequence[Place]:
-        hits = index.search(text, RESULTS, mode=mode)
+        hits = index.search(text, RESULTS, mode=mode, per_file=per_file)
         return [Place(hit.path, (hit.start_line, hit.end_line), hit.cell) for hit in hits]
 
     yield "keyword", partial(search, "keyword")

@@ -5,9 +5,9 @@ from p3fusion.index.entry import Entry
 from p3fusion.index.errors import EmptyFilter, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Progress
-from p3fusion.index.query import Hit, Mode, Query
 from p3fusion.index.status import Status
 from p3fusion.index.storage.catalog import Coverage
+from p3fusion.ranking import Hit, Hits, Mode
 
 __all__ = [
     "CodeIndex",
@@ -15,10 +15,10 @@ __all__ = [
     "EmptyFilter",
     "Entry",
     "Hit",
+    "Hits",
     "IngestReport",
     "Mode",
     "NoIndex",
     "Progress",
-    "Query",
     "Status",
 ]

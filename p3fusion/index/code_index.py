@@ -25,9 +25,8 @@ from p3fusion.index.ingesting.ingest import Ingest, IngestReport
 from p3fusion.index.ingesting.ownership import explain_subfolder, refuse_anchored, tree_to_ingest
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, unobserved
-from p3fusion.index.query import Hit, Mode, Query, Steering
 from p3fusion.index.scope import Paths, Scope
-from p3fusion.index.search import search
+from p3fusion.index.search import CatalogLibrary, Steering
 from p3fusion.index.similar import example_at, similar
 from p3fusion.index.status import Status, stale_files, status_of
 from p3fusion.index.storage.catalog import Catalog, Coverage
@@ -35,6 +34,8 @@ from p3fusion.index.storage.connections import CatalogConnections
 from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.tree import Tree, find_tree
+from p3fusion.ranking import Hits, Mode, Question, Request
+from p3fusion.ranking.search import search
 from p3fusion.source import Definition, Skipped, SourceFile
 from p3fusion.training.doc_pairs import DocPair
 
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Ranking = Callable[[Query, Catalog, DenseSearch], list[Hit]]
+Ranking = Callable[[CatalogLibrary, Request], Hits]
 
 
 class CodeIndex:
@@ -118,12 +119,26 @@ class CodeIndex:
         mode: Mode = "hybrid",
         path: Paths = None,
         language: str | Iterable[str] | None = None,
+        exclude: Paths = None,
+        per_file: bool = False,
         explain: bool = False,
         steering: Steering | None = None,
-    ) -> list[Hit]:
-        """The best chunks for `text`. `path` takes files, folders and globs within the tree."""
-        query = Query(text, limit, mode, Scope.of(path, language), explain, steering)
-        return self._read(lambda catalog: self._answer(query, catalog, search))
+    ) -> Hits:
+        """The definitions that best answer `text`: a name, a question or a pasted report.
+
+        `path` and `exclude` take files, folders and globs within the tree. `per_file` gives only
+        the best hit of each file.
+        """
+        question, request = Question.read(text), Request(limit, mode, per_file, explain)
+
+        def find(library: CatalogLibrary, possible: Request) -> Hits:
+            if steering and possible.mode == "keyword":
+                cause = "keyword mode uses none" if mode == "keyword" else "nothing is embedded yet"
+                raise P3Error(f"steering moves the query's vector, and {cause}.")
+            meaning = None if possible.mode == "keyword" else library.meaning(question, steering)
+            return search(question, library, meaning, possible)
+
+        return self._read(partial(self._answer, find, Scope.of(path, language, exclude), request))
 
     def similar(
         self,
@@ -135,13 +150,15 @@ class CodeIndex:
         mode: Mode = "hybrid",
         path: Paths = None,
         language: str | Iterable[str] | None = None,
-    ) -> list[Hit]:
+        exclude: Paths = None,
+        per_file: bool = False,
+    ) -> Hits:
         """The code most like the definition at a line of `file`, a path within the tree."""
+        scope, request = Scope.of(path, language, exclude), Request(limit, mode, per_file)
 
-        def find(catalog: Catalog) -> list[Hit]:
+        def find(catalog: Catalog) -> Hits:
             example = example_at(catalog, self._tree(catalog), os.fspath(file), line, cell)
-            query = Query(example.text, limit, mode, Scope.of(path, language))
-            return self._answer(query, catalog, partial(similar, example=example))
+            return self._answer(partial(similar, example), scope, request, catalog)
 
         return self._read(find)
 
@@ -238,24 +255,25 @@ class CodeIndex:
             return None
         return find_tree(catalog, self._store.directory, self._folder)
 
-    def _answer(self, query: Query, catalog: Catalog, rank: Ranking) -> list[Hit]:
+    def _answer(self, rank: Ranking, scope: Scope, request: Request, catalog: Catalog) -> Hits:
         """What surrounds a ranking: the right embedder before, the files' present state after."""
         dense = DenseSearch(catalog, self._models.embedder(catalog), self._dense)
-        _require_files(query.scope, catalog)
-        if query.mode != "keyword" and not catalog.coverage().embedded:
-            if query.mode == "dense" or query.steering:
+        _require_files(scope, catalog)
+        if request.mode != "keyword" and not catalog.coverage().embedded:
+            if request.mode == "dense":
                 raise P3Error("nothing is embedded yet. Run `p3fusion ingest`, or let it go on.")
-            query = replace(query, mode="keyword")
-        if query.mode != "keyword" and dense.uses_store(query.scope):
+            request = replace(request, mode="keyword")
+        if request.mode != "keyword" and dense.uses_store(scope):
             self._dense.start_opening()
-        hits = rank(query, catalog, dense)
+        hits = rank(CatalogLibrary(catalog, scope, dense), request)
         if self._models.embedder(catalog).settings != dense.embedder.settings:
             # The index changed its pair or calibration in the middle of this search.
-            return self._answer(query, catalog, rank)
+            return self._answer(rank, scope, request, catalog)
         if (tree := self._tree(catalog)) and not tree.root.is_dir():
             log.warning("The tree %s is missing, so hits are as it was ingested.", tree.root)
-            return hits
-        return tree.refreshed(hits, catalog) if tree else hits
+        elif tree:
+            hits[:] = tree.refreshed(hits, catalog)
+        return hits
 
 
 def _require_files(scope: Scope, catalog: Catalog) -> None:
@@ -264,6 +282,8 @@ def _require_files(scope: Scope, catalog: Catalog) -> None:
     if scope.languages and not catalog.languages().keys() & scope.languages:
         wanted, held = " or ".join(scope.languages), ", ".join(catalog.languages())
         raise EmptyFilter(f"the filter selects no file: none is in {wanted}.\nThere is {held}.")
+    if scope.excluded and catalog.ids_by_file(replace(scope, excluded=())):
+        raise EmptyFilter(f"the filter selects no file: all lie in {', '.join(scope.excluded)}.")
     anywhere = replace(scope, paths=tuple(f"**/{path.rpartition('/')[2]}" for path in scope.paths))
     nearby = ", ".join(list(catalog.ids_by_file(anywhere))[:3])
     within = " or ".join(scope.paths) + "".join(f" ({name})" for name in scope.languages[:1])

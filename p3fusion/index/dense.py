@@ -12,13 +12,13 @@ from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.errors import P3Error, cause_of
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.errors import StoreDamaged, StoreUnavailable
-from p3fusion.index.query import MAX_RESULTS
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.connections import CANNOT_WRITE, CatalogConnections
 from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.storage.sync import FEW_CHUNKS, StoreSync
+from p3fusion.ranking.search import MAX_RESULTS
 
 log = logging.getLogger(__name__)
 

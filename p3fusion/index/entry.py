@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from p3fusion.index.query import Hit
-from p3fusion.ranking import Explanation
 from p3fusion.source import Chunk
 
 
@@ -36,20 +34,6 @@ class Entry:
 
     def position(self) -> tuple[str, int, int]:
         return self.path, self.chunk.cell or 0, self.chunk.start_line
-
-    def hit(self, score: float, explanation: Explanation | None = None) -> Hit:
-        chunk = self.chunk
-        return Hit(
-            path=self.path,
-            start_line=chunk.start_line,
-            end_line=chunk.end_line,
-            language=chunk.language,
-            symbol=chunk.symbol,
-            score=score,
-            text=chunk.text,
-            cell=chunk.cell,
-            explanation=explanation,
-        )
 
 
 def entries_of(path: str, chunks: Iterable[Chunk]) -> list[Entry]:

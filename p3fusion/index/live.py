@@ -15,8 +15,8 @@ from p3fusion.index.code_index import CodeIndex
 from p3fusion.index.errors import IndexDeleted, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Progress
-from p3fusion.index.query import Mode
 from p3fusion.index.watch import watch
+from p3fusion.ranking import Mode
 
 log = logging.getLogger(__name__)
 

@@ -1,88 +1,83 @@
-"""From a query to its hits."""
+"""The catalogue and its vectors, as ranking reads them."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
+from p3fusion.embedding.settings import Settings
 from p3fusion.fusion import unit_rows
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.dense import DenseSearch
-from p3fusion.index.query import Hit, Query
+from p3fusion.index.scope import Scope
+from p3fusion.index.storage import keywords
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.index.storage.keywords import read_corpus, read_postings
-from p3fusion.ranking import Explanation
-from p3fusion.ranking.question import Question
-from p3fusion.ranking.scores import Ranked, Scores
-from p3fusion.ranking.signals import WordSignals
-
-# How many of the nearest vectors count as evidence.
-NEIGHBOURS = 100
+from p3fusion.ranking import Meaning, Question
+from p3fusion.ranking.corpus import Corpus
+from p3fusion.ranking.meaning import VectorMeaning
+from p3fusion.ranking.postings import Postings
+from p3fusion.source import Chunk, Definition
 
 
-class QueryVectors:
-    """Runs each model once on the query. `vector` is the consensus, after any steering."""
+class Steering(Protocol):
+    """A tilt of a search, as `p3fusion.diagnostics.steering.steer_by` gives."""
 
-    def __init__(self, query: Query, dense: DenseSearch) -> None:
-        self._dense = dense
-        first, second = dense.embedder.embed_members([query.text], role="query")
-        self._members = np.concatenate([first, second])
-        self.vector: Vectors = dense.embedder.fuse(first, second)[0]
-        if query.steering:
-            self.vector = query.steering.apply(self.vector, dense.embedder.settings)
+    @property
+    def offset(self) -> Vectors:
+        """A chunk's vector times this is added to its score."""
 
-    def along(self, direction: Vectors, ids: Collection[int]) -> dict[int, float]:
-        """How far the vector of each embedded chunk reaches in `direction`."""
-        return {id_: float(vector @ direction) for id_, vector in self._dense.fused(ids).items()}
-
-    def similarities(self, ids: Collection[int]) -> dict[int, dict[str, float]]:
-        """Each embedded chunk's cosine to the query: by the consensus, and by each model alone."""
-        names = self._dense.embedder.settings.names
-        found: defaultdict[int, dict[str, float]] = defaultdict(dict)
-        for chunk_id, cosine in self.along(self.vector, ids).items():
-            found[chunk_id]["consensus"] = cosine
-        for chunk_id, members in self._dense.members(ids).items():
-            cosines = np.vecdot(unit_rows(members), unit_rows(self._members))
-            found[chunk_id].update(zip(names, cosines.tolist(), strict=True))
-        return found
+    def apply(self, query: Vectors, settings: Settings) -> Vectors:
+        """The query's unit vector, moved."""
 
 
-def search(query: Query, catalog: Catalog, dense: DenseSearch) -> list[Hit]:
-    """Keyword mode touches neither the store nor the models."""
-    vectors = None if query.mode == "keyword" else QueryVectors(query, dense)
-    if vectors and query.mode == "dense":
-        cosines = dense.nearest(vectors.vector, query.limit, query.scope)
-        ranked = [Ranked(chunk_id, {"meaning": cosine}) for chunk_id, cosine in cosines.items()]
-        return _present(ranked, query, catalog, vectors)
+@dataclass(frozen=True)
+class CatalogLibrary:
+    """One search's view of the files in `scope`."""
 
-    question = Question.of(query.text)
-    corpus = catalog.cached(read_corpus, query.scope)
-    if corpus is None:
-        return []
-    words = WordSignals(question, corpus, partial(read_postings, catalog.db, corpus))
-    scores = Scores(corpus, words.all())
-    if vectors:
-        cosines = dense.nearest(vectors.vector, max(NEIGHBOURS, query.limit), query.scope)
-        scores.add_meaning(cosines, catalog.waiting())
-        if query.steering:
-            candidates = [each.chunk_id for each in scores.best(NEIGHBOURS)]
-            scores.add_steering(vectors.along(query.steering.offset, [*candidates, *cosines]))
-    return _present(scores.best(query.limit), query, catalog, vectors)
+    catalog: Catalog
+    scope: Scope
+    dense: DenseSearch
 
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self.catalog.cached(keywords.read_corpus, self.scope)
 
-def _present(
-    ranked: list[Ranked], query: Query, catalog: Catalog, vectors: QueryVectors | None
-) -> list[Hit]:
-    entries = catalog.entries(each.chunk_id for each in ranked)
-    similarities = vectors.similarities(entries) if vectors and query.explain else {}
-    return [
-        entries[each.chunk_id].hit(
-            each.score,
-            Explanation(each.points, similarities.get(each.chunk_id, {}))
-            if query.explain
-            else None,
+    def frequencies(self, tokens: Collection[str]) -> dict[str, int]:
+        return keywords.read_frequencies(self.catalog.db, tokens)
+
+    def postings(self, token: str) -> Postings:
+        return keywords.read_postings(self.catalog.db, self.corpus, token)
+
+    def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
+        return {id_: entry.chunk for id_, entry in self.catalog.entries(ids).items()}
+
+    def definitions(self, path: str) -> list[Definition]:
+        return self.catalog.definitions_at(path)
+
+    def meaning(self, question: Question, steering: Steering | None = None) -> Meaning:
+        """Runs each model once on each of the question's views."""
+        dense, embedder = self.dense, self.dense.embedder
+        members = embedder.embed_members(question.views.values(), role="query")
+        views = dict(zip(question.views, embedder.fuse(*members), strict=True))
+        if steering:
+            views = {view: steering.apply(own, embedder.settings) for view, own in views.items()}
+            views["steering"] = steering.offset
+
+        def similarities(chunk_id: int) -> dict[str, float]:
+            fused = dense.fused([chunk_id]).get(chunk_id)
+            found = {} if fused is None else {"consensus": fused @ views["meaning"]}
+            for own in dense.members([chunk_id]).values():
+                alone = np.vecdot(unit_rows(own), unit_rows(np.stack(members)[:, 0]))
+                found.update(zip(embedder.settings.names, alone, strict=True))
+            return {name: float(cosine) for name, cosine in found.items()}
+
+        def nearest(vector: Vectors, limit: int) -> Iterable[int]:
+            return dense.nearest(vector, limit, self.scope)
+
+        # A vector that the store lacks would favour its chunk over those that have none yet.
+        waiting = self.catalog.waiting
+        return VectorMeaning(
+            views, nearest, lambda ids: dense.fused({*ids} - waiting()), similarities
         )
-        for each in ranked
-        if each.chunk_id in entries
-    ]

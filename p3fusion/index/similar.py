@@ -1,28 +1,24 @@
 """From a file and a line to the code most like the definition that is there."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass
-
-import numpy as np
 
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.dense import DenseSearch
 from p3fusion.index.entry import Entry
 from p3fusion.index.folder import Folder
-from p3fusion.index.query import MAX_QUERY_LENGTH, Hit, Query
-from p3fusion.index.scope import Scope
+from p3fusion.index.search import CatalogLibrary
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.index.storage.keywords import read_corpus, read_postings
 from p3fusion.index.tree import Tree
-from p3fusion.ranking.postings import rarity
-from p3fusion.ranking.signals import IN_CHUNK
-from p3fusion.ranking.terms import terms
+from p3fusion.ranking import Hits, Request
+from p3fusion.ranking.likeness import alike
 from p3fusion.source import Chunk, ParsedFile, Skipped, parse_source
 
-# Bounds the work for a whole class; few functions have this many distinct terms.
-_MAX_TERMS = 200
+# Room for a long function. The models would blur more into one vector.
+_MAX_EXAMPLE_SIZE = 20_000
+# Several of the nearest chunks may be parts of one function, or of one file.
+_CHUNKS_PER_HIT = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Example:
 
     @property
     def text(self) -> str:
-        return self.chunk.embedded_text[:MAX_QUERY_LENGTH]
+        return self.chunk.embedded_text[:_MAX_EXAMPLE_SIZE]
 
 
 def example_at(
@@ -63,7 +59,7 @@ def example_at(
     # A chunk may be only a part of a long definition, or hold several short ones.
     line = max(line, chunk.start_line)
     for each in parsed.definitions if cell is None else ():
-        if each.kind in ("function", "type") and each.start_line <= line <= each.end_line:
+        if each.kind in ("function", "test", "type") and each.start_line <= line <= each.end_line:
             code = "\n".join(text.split("\n")[each.start_line - 1 : each.end_line])
             chunk = Chunk(each.start_line, each.end_line, chunk.language, each.symbol, code)
     inside = {c for c in here if c.start_line <= chunk.end_line and chunk.start_line <= c.end_line}
@@ -82,27 +78,13 @@ def _read(catalog: Catalog, tree: Tree, path: str) -> str:
     return str(text)
 
 
-def similar(query: Query, catalog: Catalog, dense: DenseSearch, example: Example) -> list[Hit]:
-    """By cosine, or in keyword mode by shared words. Each is 1 for an exact copy.
-
-    Adding words to the cosine finds fewer translations, so hybrid mode uses them only to place the
-    chunks that have no vector yet.
-    """
-    limit = query.limit + len(example.own)
-    if query.mode == "keyword":
-        scores = _by_words(example, catalog, query.scope, limit)
-    else:
-        scores = dense.nearest(_vector(example, dense), limit, query.scope)
-        coverage = catalog.coverage()
-        if query.mode == "hybrid" and coverage.embedded < coverage.chunks:
-            by_words = _by_words(example, catalog, query.scope, limit)
-            waiting = catalog.waiting()
-            # Each takes the cosine that belongs to its place in the order by words.
-            cosines = [*scores.values(), *list(by_words.values())[len(scores) :]]
-            scores |= {id_: cosines[at] for at, id_ in enumerate(by_words) if id_ in waiting}
-    entries = catalog.entries(scores.keys() - example.own.keys())
-    best = sorted(entries, key=lambda id_: (-scores[id_], entries[id_].position()))
-    return [entries[id_].hit(scores[id_]) for id_ in best[: query.limit]]
+def similar(example: Example, library: CatalogLibrary, request: Request) -> Hits:
+    cosines = {}
+    if request.mode != "keyword":
+        limit = _CHUNKS_PER_HIT * request.limit + len(example.own)
+        cosines = library.dense.nearest(_vector(example, library.dense), limit, library.scope)
+    waiting = library.catalog.waiting() if request.mode == "hybrid" else ()
+    return alike(example.chunk.text, library, cosines, waiting, example.own, request)
 
 
 def _vector(example: Example, dense: DenseSearch) -> Vectors:
@@ -111,22 +93,3 @@ def _vector(example: Example, dense: DenseSearch) -> Vectors:
     stored = list(dense.fused(same).values())
     vector: Vectors = (stored or dense.embedder.embed_documents([example.text]))[0]
     return vector
-
-
-def _by_words(example: Example, catalog: Catalog, scope: Scope, limit: int) -> dict[int, float]:
-    """The best chunks by BM25, each with its share of what the example itself would score."""
-    corpus = catalog.cached(read_corpus, scope)
-    if corpus is None:
-        return {}
-    counts = Counter(terms(example.chunk.text))
-    mean = corpus.lengths.mean()
-    shared, whole = np.zeros(len(corpus.ids)), 0.0
-    for term, count in list(counts.items())[:_MAX_TERMS]:
-        found = read_postings(catalog.db, corpus, term)
-        weight = rarity(len(found.chunks), len(corpus.ids))
-        own = IN_CHUNK(np.array(count), counts.total() / mean)
-        theirs = IN_CHUNK(found.counts, corpus.lengths[found.chunks] / mean)
-        shared[found.chunks] += weight * np.minimum(theirs, own)
-        whole += weight * float(own)
-    best = np.argsort(-shared, kind="stable")[:limit]
-    return {int(corpus.ids[at]): float(shared[at] / whole) for at in best if shared[at] > 0}

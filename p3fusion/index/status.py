@@ -81,4 +81,4 @@ def stale_files(catalog: Catalog, tree: Tree | None) -> Iterator[str]:
     left_out = scan.gone | {found.path for found in scan.touched if isinstance(found, Skipped)}
     edited = {found.path for found in scan.touched} - left_out
     yield from (path for path in left_out if catalog.chunks_at(path))
-    yield from (path for path in edited if tree.changed_entries(catalog, path) is not None)
+    yield from (path for path in edited if tree.changed(catalog, path) is not None)

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from p3fusion.index.entry import Entry, digest, entries_of
-from p3fusion.index.query import Hit
+from p3fusion.index.entry import digest
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage.catalog import Catalog, File
 from p3fusion.index.storage.directory import IN_TREE, IndexDirectory
 from p3fusion.index.storage.manifest import Manifest
-from p3fusion.source import Rules, Skipped, SourceFile, chunk_source, read_source, walk
+from p3fusion.ranking import Hit
+from p3fusion.ranking.excerpts import relocated
+from p3fusion.source import ParsedFile, Rules, Skipped, SourceFile, parse_source, read_source, walk
 
 # An edit within one tick of the file system's clock leaves the timestamps as they were.
 _FINE_TICK_NS = 50_000_000
@@ -38,14 +39,13 @@ class Tree:
     def read(self, path: str) -> str | Skipped:
         return read_source(self.root, path, self.rules)
 
-    def changed_entries(self, catalog: Catalog, path: str) -> list[Entry] | None:
-        """The entries that a file would have now, or None if they are those in the catalogue."""
+    def changed(self, catalog: Catalog, path: str) -> ParsedFile | None:
+        """The file as it is now, or None if its chunks are those in the catalogue."""
         text = self.read(path)
         if isinstance(text, str) and digest(text) == catalog.file(path).digest:
             return None
-        chunks = chunk_source(path, text) if isinstance(text, str) else []
-        same = set(chunks) == set(catalog.chunks_at(path).values())
-        return None if same else entries_of(path, chunks)
+        now = parse_source(path, text) if isinstance(text, str) else ParsedFile([], [])
+        return None if set(now.chunks) == set(catalog.chunks_at(path).values()) else now
 
     def was_touched(self, file: File) -> bool:
         try:
@@ -59,11 +59,10 @@ class Tree:
     def refreshed(self, hits: Sequence[Hit], catalog: Catalog) -> list[Hit]:
         """The hits as their files are now, marked stale where a file no longer holds them."""
         edited = [path for path in {h.path for h in hits} if self.was_touched(catalog.file(path))]
-        now = {path: self.changed_entries(catalog, path) for path in edited}
+        now = {path: self.changed(catalog, path) for path in edited}
         current: dict[tuple[object, ...], Hit] = {}
         for hit in hits:
-            entries = now.get(hit.path)
-            new = hit if entries is None else _relocated(hit, entries)
+            new = relocated(hit, parsed) if (parsed := now.get(hit.path)) else hit
             current.setdefault((new.path, new.cell, new.start_line, new.text), new)
         return list(current.values())
 
@@ -121,15 +120,3 @@ def _repository_that_tracks(catalog: Path, manifest: Manifest) -> Path | None:
     except OSError:
         return None
     return top if listed.stdout else None
-
-
-def _relocated(hit: Hit, entries: Sequence[Entry]) -> Hit:
-    same = [entry for entry in entries if entry.chunk.text == hit.text] or [
-        entry for entry in entries if hit.symbol and entry.chunk.symbol == hit.symbol
-    ]
-    if not same:
-        return replace(hit, stale=True)
-    nearest = min(
-        same, key=lambda e: (e.chunk.cell != hit.cell, abs(e.chunk.start_line - hit.start_line))
-    )
-    return nearest.hit(hit.score, hit.explanation)

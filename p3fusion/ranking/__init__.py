@@ -1,5 +1,8 @@
-"""From keyword matches and similar vectors to one order of chunks, with its reasons."""
+"""From a question to hits, over any store: read, gather, rank, present."""
 
-from p3fusion.ranking.explanation import Explanation
+from p3fusion.ranking.hits import Explanation, Hit, Hits
+from p3fusion.ranking.library import Library, Meaning
+from p3fusion.ranking.question import Question
+from p3fusion.ranking.search import Mode, Request
 
-__all__ = ["Explanation"]
+__all__ = ["Explanation", "Hit", "Hits", "Library", "Meaning", "Mode", "Question", "Request"]

@@ -1,8 +1,31 @@
-"""The array types of ranking. Each has one item per chunk or per file of a `Corpus`."""
+"""The array types of ranking."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
+Vectors = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+
+def scaled(values: Values) -> Values:
+    """Relative to the greatest, which makes scores comparable from one query to the next."""
+    greatest = values.max(initial=0.0)
+    return values / greatest if greatest > 0 else values
+
+
+def greatest(values: Values, count: int) -> Integers:
+    """The positions of the greatest finite values, in order. Of equal ones, the first win."""
+    finite = np.flatnonzero(values > -np.inf)
+    if len(finite) > count:
+        finite = finite[values[finite] >= np.partition(values[finite], -count)[-count]]
+    return finite[np.argsort(-values[finite], kind="stable")[:count]]
+
+
+def spans(starts: Integers, lengths: Integers) -> Integers:
+    """The ranges from each start, one after the other."""
+    steps: Integers = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return np.repeat(starts, lengths) + steps

@@ -2,12 +2,12 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from p3fusion.ranking.arrays import Values
-from p3fusion.ranking.question import Question
 from p3fusion.ranking.terms import parts, stem
 
 # Names are often cut short (`config`) or run together (`routergroup`); such a match counts less.
@@ -26,7 +26,11 @@ class Paths:
         self._named: defaultdict[str, list[int]] = defaultdict(list)
         self._holding: defaultdict[str, list[int]] = defaultdict(list)
         self._name_lengths = np.ones(len(paths))
+        self._paths = paths
+        self._called: defaultdict[str, list[int]] = defaultdict(list)
         for file, path in enumerate(paths):
+            for called in {posixpath.basename(path).lower(), _module(path)[-1]}:
+                self._called[called].append(file)
             bare = posixpath.splitext(path)[0]
             name = set(parts(_name(bare)))
             self._name_lengths[file] = max(len(name), 1)
@@ -37,15 +41,35 @@ class Paths:
         self._words = np.array(list(self._holding), dtype=str)
         self._stems = np.array(list(map(stem, self._holding)), dtype=str)
 
-    def name_matches(self, question: Question) -> Values:
-        """For each file, the share of its name's words that the question has."""
+    def ending_in(self, written: str) -> tuple[list[int], int]:
+        """The files whose paths share the longest end with a written path, and how many names."""
+        names = [name for name in written.lower().replace("\\", "/").split("/") if name != "."]
+        shared = {
+            file: _shared_end(names, self._paths[file].lower().split("/"))
+            for file in self._called.get(names[-1] if names else "", ())
+        }
+        most = max(shared.values(), default=0)
+        best = [file for file, count in shared.items() if count == most > 0]
+        # `api/util.py` means that very path before it means `old/api/util.py`.
+        return [file for file in best if self._paths[file].count("/") < most] or best, most
+
+    def modules_in(self, dotted: str) -> list[int]:
+        """The files that the start of a name such as `db.models.Query` imports."""
+        names = dotted.lower().split(".")
+        for stop in range(len(names), 1, -1):
+            called = self._called.get(names[stop - 1], ())
+            if found := [f for f in called if _module(self._paths[f])[-stop:] == names[:stop]]:
+                return found
+        return []
+
+    def name_matches(self, asked: Sequence[str], terms: Iterable[str]) -> Values:
+        """For each file, the share of its name's words that are like `asked` or among `terms`."""
         likeness = dict(
-            sorted(
-                (pair for part in question.parts for pair in self._like(part)),
-                key=lambda pair: pair[1],
-            )
+            sorted((pair for part in asked for pair in self._like(part)), key=lambda pair: pair[1])
         )
-        whole = np.isin(self._stems, [*question.terms, *question.compounds])
+        # "Thread pool" may be `threadpool`.
+        compounds = (stem(left + right) for left, right in pairwise(asked))
+        whole = np.isin(self._stems, [*terms, *compounds])
         likeness.update(dict.fromkeys(self._words[whole].tolist(), 1.0))
         matched = np.zeros_like(self._name_lengths)
         for word, value in likeness.items():
@@ -75,3 +99,13 @@ class Paths:
 def _name(bare_path: str) -> str:
     folder, name = posixpath.split(bare_path)
     return posixpath.basename(folder) if folder and name in _FOLDER_FILES else name
+
+
+def _module(path: str) -> list[str]:
+    *folders, name = posixpath.splitext(path.lower())[0].split("/")
+    return folders if folders and name in _FOLDER_FILES else [*folders, name]
+
+
+def _shared_end(first: list[str], second: list[str]) -> int:
+    pairs = zip(reversed(first), reversed(second), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

@@ -1,31 +1,39 @@
 """Where a token occurs, and what BM25 makes of that."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from p3fusion.ranking.arrays import Integers, Values
+from p3fusion.ranking.corpus import Corpus
+
+# An occurrence is one number: its passage's id, above its offset in the passage.
+OFFSET_BITS = 22
 
 
 @dataclass(frozen=True)
 class Postings:
-    """The positions of the chunks that hold a token, and how often each does.
+    """The positions of the passages that hold a token, how often each does, and at what offsets."""
 
-    `places` has a number for each occurrence, ascending; neighbouring words have consecutive ones.
-    """
-
-    chunks: Integers
+    passages: Integers
     counts: Integers
-    places: Integers
+    offsets: Integers
 
-
-Lookup = Callable[[str], Postings]
+    @classmethod
+    def of(cls, occurrences: Integers, corpus: Corpus) -> Self:
+        """Those of the ascending occurrences that lie in the corpus."""
+        ids = occurrences >> OFFSET_BITS
+        starts = np.flatnonzero(np.diff(ids, prepend=-1))
+        counts = np.diff(starts, append=len(ids))
+        passages, known = corpus.by_id.find(ids[starts])
+        offsets = occurrences[np.repeat(known, counts)] & ((1 << OFFSET_BITS) - 1)
+        return cls(passages, counts[known], offsets)
 
 
 def rarity(holders: int, total: int) -> float:
     """BM25's inverse document frequency; 0 for what nothing holds, so that typos weigh nothing."""
-    return float(np.log1p((total - holders + 0.5) / (holders + 0.5))) if holders else 0.0
+    return float(np.log1p(max(total - holders + 0.5, 0.5) / (holders + 0.5))) if holders else 0.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Saturation:
         return counts / (counts + self.k1 * (1 - self.b + self.b * relative_lengths))
 
 
-def scaled(values: Values) -> Values:
-    """Relative to the greatest, which makes scores comparable from one query to the next."""
-    greatest = values.max(initial=0.0)
-    return values / greatest if greatest > 0 else values
+# The textbook values for a passage. In a file, repeats keep telling what it is about for longer.
+IN_PASSAGE = Saturation(k1=1.2, b=0.75)
+IN_FILE = Saturation(k1=8.0, b=0.75)
+IN_FILE_NAMES = Saturation(k1=2.0, b=0.5)

@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+
+from p3fusion.ranking.question import Question
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,13 @@ TEST = ROLES.index(_TESTS)
 SOURCE = len(ROLES)
 
 # A request must outweigh the name, path and meaning of the source that the tests are about.
-ASKED_FOR, NEUTRAL, UNWANTED = 1.5, 0.0, -1.0
+ASKED_FOR, NEUTRAL, MENTIONED, UNWANTED = 1.5, 0.0, -0.5, -1.0
 
 # Below `src/main`, folders spell a package, and many a package is `com.example.demo`.
 _PACKAGE = re.compile(r"\bsrc/main/.*/")
 
 
+@lru_cache(maxsize=1 << 16)
 def role_of(path: str) -> int:
     """A position in `ROLES`, or `SOURCE`."""
     telling = _PACKAGE.sub("", path)
@@ -78,13 +82,16 @@ def is_inline_test(symbol: str) -> bool:
     return symbol.partition(".")[0] == "tests"
 
 
-def preferences(query: str) -> list[float]:
+def preferences(question: Question) -> list[float]:
     """How welcome each role is, and last source, which is always `NEUTRAL`."""
-    bare = " ".join(query.split()).rstrip("?.!")
+    if question.kind == "report":
+        # "Tests for X fail" is about the source.
+        return [*(UNWANTED for _ in ROLES), NEUTRAL]
+    bare = " ".join(question.text.split()).rstrip("?.!")
     return [*(_preference(role, bare) for role in ROLES), NEUTRAL]
 
 
 def _preference(role: Role, query: str) -> float:
     if role.asks.search(query):
         return ASKED_FOR
-    return NEUTRAL if role.mentions.search(query) else UNWANTED
+    return MENTIONED if role.mentions.search(query) else UNWANTED

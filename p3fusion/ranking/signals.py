@@ -1,145 +1,134 @@
-"""The evidence that words give for each chunk. Each signal is one array."""
+"""The evidence that words give for each candidate. Each signal is one array."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 
-from p3fusion.ranking.arrays import Mask, Values
-from p3fusion.ranking.corpus import Corpus
-from p3fusion.ranking.postings import Lookup, Saturation, rarity, scaled
-from p3fusion.ranking.question import Question
-from p3fusion.ranking.roles import TEST, preferences
-from p3fusion.ranking.terms import parts, stem, terms, words
-from p3fusion.ranking.tokens import INLINE_TEST, defining, defining_loosely, naming
+from p3fusion.ranking.arrays import Integers, Values, scaled
+from p3fusion.ranking.matches import LOG_RANGE, Matches
+from p3fusion.ranking.postings import IN_PASSAGE, OFFSET_BITS
+from p3fusion.ranking.terms import words
+from p3fusion.ranking.tokens import Kind, defining_loosely, member_of, naming, owning
 
-# The textbook values for a chunk. In a file, repeats keep telling what it is about for much longer.
-IN_CHUNK = Saturation(k1=1.2, b=0.75)
-IN_FILE = Saturation(k1=8.0, b=0.75)
-IN_FILE_SYMBOLS = Saturation(k1=2.0, b=0.5)
-# People name the subject first and qualify it after, so the nth term counts n ** -0.3.
-FADING = 0.3
 # Two terms are a phrase this close together: a filler word or two may stand between them.
-PHRASE_REACH = 3
-
-
-@dataclass(frozen=True)
-class Signals:
-    """`found` marks the chunks that match the query at all. The rest are never results."""
-
-    of_chunks: dict[str, Values]
-    of_files: dict[str, Values]
-    found: Mask
+_PHRASE_REACH = 3
+# About a line of code, in terms.
+_LINE_REACH = 10
 
 
 class WordSignals:
-    """Reads one question against one corpus."""
+    """Reads one question against some passages, which are given by their positions."""
 
-    def __init__(self, question: Question, corpus: Corpus, lookup: Lookup) -> None:
-        self._question = question
-        self._corpus = corpus
-        self._lookup = cache(lookup)
-        self._size = len(corpus.ids)
-        weights = {
-            term: rarity(len(self._lookup(term).chunks), self._size) * place**-FADING
-            for place, term in enumerate(question.terms, 1)
+    def __init__(self, matches: Matches, passages: Integers) -> None:
+        self._matches = matches
+        self._passages = passages
+        self._files = matches.corpus.file_of[passages]
+        # Each passage's place among these. All others share one more place, which is dropped.
+        self._slots = np.full(len(matches.corpus), len(passages))
+        self._slots[passages] = np.arange(len(passages))
+        self._places = {term: self._places_of(term) for term in matches.terms}
+
+    def all(self) -> dict[str, Values]:
+        matches, question, shares = self._matches, self._matches.question, self._matches.shares
+        rows = matches.corpus.rows[self._passages]
+        counts, named, owned = (self._counts(mark) for mark in (str, naming, owning))
+        # What the path or the class says, it says of all their passages alike.
+        around = np.maximum(owned > 0, self._in_paths())
+        saturated = IN_PASSAGE(counts, matches.corpus.relative_lengths[self._passages])
+        return {
+            "words": scaled(shares @ saturated),
+            "own words": scaled(shares @ (saturated * (around == 0))),
+            "coverage": shares @ np.maximum(counts > 0, around),
+            "phrase": scaled(self.phrase),
+            "one line": scaled(self._line()),
+            "name": scaled(shares @ (named > 0)),
+            "whole name": ((named > 0).sum(axis=0) / np.fmax(rows["name_length"], 1)).clip(max=1)
+            * (rows["name_length"] > 0),
+            "owner": scaled(shares @ (owned > 0)),
+            "mention": self._mention(defining_loosely, question.identifiers),
+            "word mention": self._mention(defining_loosely, words(question.title)),
+            "member": self._mention(member_of, question.identifiers),
+            "qualified": self._qualified(),
+            "role": matches.roles[self._passages],
+            "length": np.log(rows["end_line"] - rows["start_line"] + 1) / LOG_RANGE,
+            "function": 1.0 * (rows["kind"] == Kind.FUNCTION),
+            "type": 1.0 * (rows["kind"] == Kind.TYPE),
+            "file mention": self._file_mention(),
+            **{name: values[self._files] for name, values in matches.of_files.items()},
         }
-        total = sum(weights.values()) or 1.0
-        self._shares = {term: weight / total for term, weight in weights.items()}
 
-    def all(self) -> Signals:
-        corpus = self._corpus
-        of_chunks = {
-            "definition": self._definition(),
-            "mention": self._mention(),
-            "words": self._words(),
-            "phrase": self._phrase(),
-            "role": self._role(),
-        }
-        of_files = {
-            "file words": self._in_files(str, IN_FILE),
-            "file symbols": self._in_files(naming, IN_FILE_SYMBOLS),
-            "file name": corpus.paths.name_matches(self._question),
-            "path": self._path(),
-            "depth": -np.log1p(corpus.depths),
-            "size": np.log1p(corpus.file_lengths / corpus.file_lengths.mean()),
-        }
-        by_path = (of_files["file name"] + of_files["path"] > 0)[corpus.file_of]
-        found = by_path | (of_chunks["words"] > 0) | (of_chunks["definition"] > 0)
-        return Signals(of_chunks, of_files, found)
+    def _counts(self, mark: Callable[[str], str]) -> Values:
+        """How often each passage holds each term, so marked: (terms, passages)."""
+        counts = np.zeros((len(self._matches.terms), len(self._passages) + 1))
+        for row, term in zip(counts, self._matches.terms, strict=True):
+            found = self._matches.postings(mark(term))
+            row[self._slots[found.passages]] = found.counts
+        return counts[:, :-1]
 
-    def _definition(self) -> Values:
-        """1 where the query is a symbol and the chunk defines it."""
-        symbol = self._question.symbol
-        if symbol is None:
-            return np.zeros(self._size)
-        found = self._holding(defining(symbol))
-        *owners, name = words(symbol)
-        if owners:
-            found |= self._holding(defining(name)) & self._owned_by(owners[-1])
-        return found.astype(float)
+    def _in_paths(self) -> Values:
+        held = np.zeros((len(self._matches.terms), len(self._passages)))
+        for row, term in zip(held, self._matches.terms, strict=True):
+            if term in self._matches.in_paths:
+                row[:] = self._matches.in_paths[term][self._files]
+        return held
 
-    def _owned_by(self, owner: str) -> Mask:
-        """The chunks in a class or a module of that name."""
-        in_symbol = [self._holding(naming(term)) for term in terms(owner)]
-        in_path = [self._corpus.paths.holding(part) == 1 for part in parts(owner)]
-        in_module = np.all([np.ones_like(self._corpus.roles), *in_path], axis=0)
-        owned: Mask = np.all(in_symbol, axis=0) | in_module[self._corpus.file_of]
-        return owned
-
-    def _mention(self) -> Values:
-        """Definitions of the identifiers in a query, worth less the more files define them."""
-        scores = np.zeros(self._size)
-        for name in self._question.identifiers:
-            chunks = self._lookup(defining_loosely(name)).chunks
-            scores[chunks] += max(len(np.unique(self._corpus.file_of[chunks])), 1) ** -0.5
-        return scores.clip(max=1.0)
-
-    def _words(self) -> Values:
-        lengths = self._corpus.lengths
-        mean = lengths.mean()
-        scores = np.zeros(self._size)
-        for term, share in self._shares.items():
-            found = self._lookup(term)
-            scores[found.chunks] += share * IN_CHUNK(found.counts, lengths[found.chunks] / mean)
-        return scaled(scores)
-
-    def _phrase(self) -> Values:
-        """The share of the query whose neighbouring words are neighbours in the chunk too."""
-        scores = np.zeros(self._size)
-        for left, right in pairwise(map(stem, self._question.parts)):
-            first, second = self._lookup(left), self._lookup(right)
-            start = np.searchsorted(second.places, first.places, "right")
-            stop = np.searchsorted(second.places, first.places + PHRASE_REACH, "right")
-            share = (self._shares.get(left, 0.0) + self._shares.get(right, 0.0)) / 2
-            scores[np.repeat(first.chunks, first.counts)[start < stop]] += share
+    @cached_property
+    def phrase(self) -> Values:
+        """The share of the question whose neighbouring words are neighbours in the passage too."""
+        shares, scores = self._matches.weights, np.zeros(len(self._passages))
+        for left, right in self._matches.question.neighbours:
+            if left in shares and right in shares:
+                first, second = self._places[left], self._places[right]
+                start = np.searchsorted(second, first, "right")
+                stop = np.searchsorted(second, first + _PHRASE_REACH, "right")
+                scores[first[start < stop] >> OFFSET_BITS] += (shares[left] + shares[right]) / 2
         return scores
 
-    def _role(self) -> Values:
-        roles = self._corpus.roles[self._corpus.file_of]
-        roles[self._lookup(INLINE_TEST).chunks] = TEST
-        return np.take(preferences(self._question.text), roles)
-
-    def _in_files(self, token_for: Callable[[str], str], saturation: Saturation) -> Values:
-        lengths = self._corpus.file_lengths
-        relative = lengths / lengths.mean()
-        scores = np.zeros(len(lengths))
-        for term, share in self._shares.items():
-            found = self._lookup(token_for(term))
-            counts = self._corpus.sum_by_file(found.chunks, found.counts)
-            scores += share * saturation(counts, relative)
-        return scaled(scores)
-
-    def _path(self) -> Values:
-        """The share of the query that the file's folders and name hold."""
-        scores = np.zeros(len(self._corpus.file_lengths))
-        for part in self._question.parts:
-            scores += self._shares.get(stem(part), 0.0) * self._corpus.paths.holding(part)
+    def _line(self) -> Values:
+        """The greatest share of the question that stands together in each passage."""
+        if self._matches.question.kind == "report":
+            return np.zeros(len(self._passages))  # It costs the square of the terms.
+        starts = np.concatenate([self._passages[:0], *self._places.values()])
+        held = np.zeros(len(starts))
+        for term, own in self._places.items():
+            within = np.searchsorted(own, starts) < np.searchsorted(own, starts + _LINE_REACH)
+            held += self._matches.weights[term] * within
+        scores = np.zeros(len(self._passages))
+        np.maximum.at(scores, starts >> OFFSET_BITS, held)
         return scores
 
-    def _holding(self, token: str) -> Mask:
-        found = np.zeros(self._size, dtype=bool)
-        found[self._lookup(token).chunks] = True
-        return found
+    def _places_of(self, term: str) -> Integers:
+        """A number for each of the term's occurrences: its passage's slot, above its offset."""
+        found = self._matches.postings(term)
+        slots = np.repeat(self._slots[found.passages], found.counts)
+        ours = slots < len(self._passages)
+        return np.sort(slots[ours] << OFFSET_BITS | found.offsets[ours])
+
+    def _mention(self, mark: Callable[[str], str], names: Iterable[str]) -> Values:
+        """The passages so marked with any of the names, worth less the more files have them."""
+        scores = np.zeros(len(self._passages) + 1)
+        for token in dict.fromkeys(map(mark, names)):
+            if len(holders := self._matches.holding(token)):
+                scores[self._slots[holders]] += len(self._files_of(holders)) ** -0.5
+        return scores[:-1].clip(max=1.0)
+
+    def _file_mention(self) -> Values:
+        """How many of the question's identifiers the passage's file defines."""
+        scores = np.zeros(len(self._matches.corpus.files))
+        for token in dict.fromkeys(map(defining_loosely, self._matches.question.identifiers)):
+            if len(files := self._files_of(self._matches.holding(token))):
+                scores[files] += 1 / len(files)
+        return np.log1p(scores[self._files])
+
+    def _qualified(self) -> Values:
+        """1 for the definition of each `Owner.name` that the question writes."""
+        scores = np.zeros(len(self._passages) + 1)
+        for owner, name in self._matches.question.qualified:
+            if len(members := self._matches.holding(member_of(owner))):
+                named = self._matches.holding(defining_loosely(name))
+                scores[self._slots[np.intersect1d(members, named)]] = 1
+        return scores[:-1]
+
+    def _files_of(self, passages: Integers) -> Integers:
+        return np.unique(self._matches.corpus.file_of[passages])

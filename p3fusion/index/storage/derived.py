@@ -32,9 +32,8 @@ _SCHEMA = (
 
 
 def create(db: sqlite3.Connection) -> None:
-    for statement in _SCHEMA:
+    for statement in (*_SCHEMA, *keywords.SCHEMA):
         db.execute(statement)
-    keywords.create(db)
 
 
 def write(
@@ -50,8 +49,7 @@ def write(
         f" VALUES (?, ?{', ?' * len(_COLUMNS)})",
         [(path, at, *attrgetter(*_COLUMNS)(each)) for at, each in enumerate(definitions)],
     )
-    keywords.remove(db, path)
-    keywords.add(db, path, chunks)
+    keywords.write(db, path, chunks, definitions)
 
 
 def definitions_at(db: sqlite3.Connection, path: str) -> list[Definition]:

@@ -13,8 +13,8 @@ from p3fusion.embedding.options import Location
 from p3fusion.index import CodeIndex, Hit, Mode
 from p3fusion_chroma import open_index
 
-_CITATION = ("path", "cell", "start_line", "end_line", "symbol")
-_BOOKKEEPING = ("language", "stale")
+_CITATION = ("path", "cell", "start_line", "end_line", "symbol", "signature")
+_BOOKKEEPING = ("language", "stale", "line", "partial")
 
 
 class P3Retriever(BaseRetriever):
@@ -26,6 +26,8 @@ class P3Retriever(BaseRetriever):
         mode: "hybrid", "dense" or "keyword".
         path: files, folders or globs to look in, relative to the ingested folder.
         language: languages to look in.
+        exclude: files, folders or globs to leave out.
+        per_file: whether to return only the best node of each file.
     """
 
     def __init__(
@@ -36,6 +38,8 @@ class P3Retriever(BaseRetriever):
         mode: Mode = "hybrid",
         path: str | Iterable[str] | None = None,
         language: str | Iterable[str] | None = None,
+        exclude: str | Iterable[str] | None = None,
+        per_file: bool = False,
         callback_manager: CallbackManager | None = None,
     ) -> None:
         super().__init__(callback_manager)
@@ -44,6 +48,8 @@ class P3Retriever(BaseRetriever):
         self.mode = mode
         self.path = several(path)
         self.language = several(language)
+        self.exclude = several(exclude)
+        self.per_file = per_file
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         hits = self.index.search(
@@ -52,15 +58,19 @@ class P3Retriever(BaseRetriever):
             mode=self.mode,
             path=self.path,
             language=self.language,
+            exclude=self.exclude,
+            per_file=self.per_file,
         )
-        return [NodeWithScore(node=_node_of(hit), score=hit.score) for hit in hits]
+        return [NodeWithScore(node=_node_of(hit, hits.doubtful), score=hit.score) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
 
-def _node_of(hit: Hit) -> TextNode:
+def _node_of(hit: Hit, doubtful: bool) -> TextNode:
     metadata = {key: value for key in _CITATION + _BOOKKEEPING if (value := getattr(hit, key))}
+    if doubtful:
+        metadata["doubtful"] = True
     # A stale hit's text is no longer at its lines, so a model must not cite them.
     unsure = ["start_line", "end_line"] if hit.stale else []
     identity = ascii((hit.path, hit.cell, hit.start_line, hit.text))
@@ -69,5 +79,5 @@ def _node_of(hit: Hit) -> TextNode:
         text=hit.text,
         metadata=metadata,
         excluded_embed_metadata_keys=[key for key in metadata if key != "symbol"],
-        excluded_llm_metadata_keys=[*_BOOKKEEPING, *unsure],
+        excluded_llm_metadata_keys=[*_BOOKKEEPING, "doubtful", *unsure],
     )

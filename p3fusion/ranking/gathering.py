@@ -1,0 +1,112 @@
+"""Gathering candidates: the passages that words, vectors or exact evidence speak for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from p3fusion.ranking.arrays import Integers, Values, greatest, scaled
+from p3fusion.ranking.exact import (
+    Evidence,
+    find_definitions,
+    find_frames,
+    find_named_files,
+    find_texts,
+)
+from p3fusion.ranking.library import Library, Meaning
+from p3fusion.ranking.matches import Matches
+from p3fusion.ranking.question import Question
+from p3fusion.ranking.signals import WordSignals
+from p3fusion.ranking.tokens import Kind, defining_loosely
+
+# Candidates by words, by each view's vector, and as the best of their files.
+_BY_WORDS = 200
+BY_MEANING = 100
+_BY_FILE = 50
+# The passages whose text is read for a message or a quote.
+_READ = 30
+# A test that repeats a message word for word must not outrank the code that writes it.
+_QUOTED_ELSEWHERE = 0.4
+# The part of `meaning` that goes by a cosine's place among the others, and not by its lead.
+_BY_PLACE = 0.7
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Passages by their positions in the corpus, and each signal's value for them.
+
+    `closest_phrase` is the greatest share of the question that any has as phrases.
+    `chunk_cosines` holds the question's cosine with each of their embedded chunks, by id, and
+    `cosines` each passage's best. That is NaN where there is none, and None in keyword mode.
+    """
+
+    matches: Matches
+    passages: Integers
+    signals: dict[str, Values]
+    evidence: Evidence
+    closest_phrase: float
+    chunk_cosines: Mapping[int, float]
+    cosines: Values | None
+
+
+def gather(question: Question, library: Library, meaning: Meaning | None, limit: int) -> Candidates:
+    """Enough candidates for `limit` hits, each with all of its signals."""
+    matches, evidence = Matches(question, library), Evidence()
+    corpus = matches.corpus
+    find_definitions(matches, evidence)
+    find_frames(matches, evidence)
+    named = find_named_files(matches, evidence)
+    passages = np.union1d(_by_words(matches, np.add(*named.values()), limit), evidence.passages)
+    if meaning:
+        nearest = np.fromiter(meaning.nearest(max(BY_MEANING, 2 * limit)), np.int64)
+        passages = np.union1d(passages, corpus.passages_of(nearest))
+
+    by_words = WordSignals(matches, passages)
+    signals, phrase = by_words.all(), float(by_words.phrase.max(initial=0))
+    signals |= {name: values[corpus.file_of[passages]] for name, values in named.items()}
+    verbatim = signals["phrase"] + signals["one line"] + signals["coverage"] + signals["role"] / 10
+    find_texts(matches, evidence, passages[greatest(verbatim, _READ)])
+    for name, values in evidence.signals.items():
+        signals[name] = np.array([values.get(at, 0.0) for at in passages.tolist()])
+        if name in ("message", "quote"):
+            signals[name] *= np.where(signals["role"] < 0, _QUOTED_ELSEWHERE, 1)
+    if not (meaning and len(passages)):
+        return Candidates(matches, passages, signals, evidence, phrase, {}, None)
+
+    by_chunk, best = meaning.cosines(set(corpus.chunks_of(passages)[0].tolist())), {}
+    for view, cosines in by_chunk.items():
+        best[view] = corpus.best_of_chunks(passages, cosines)
+        lead = np.nan_to_num(best[view] - np.fmin.reduce(best[view]))
+        signals[view] = lead if view == "steering" else _standing(lead)
+    return Candidates(
+        matches, passages, signals, evidence, phrase, by_chunk["meaning"], best["meaning"]
+    )
+
+
+def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
+    """The best passages by a rough score, and the best of each of the best files."""
+    corpus, files = matches.corpus, matches.of_files
+    by_path = files["file name"] + files["path"] + named
+    own = matches.words.copy()
+    for name in matches.question.identifiers:
+        if len(defined := matches.holding(defining_loosely(name))):
+            own[defined] += 0.5 / len(defined) ** 0.5
+    found = (own > 0) | (by_path > 0)[corpus.file_of]
+    if not found.any():
+        return np.empty(0, np.int64)
+    of_file = (files["file words"] + by_path / 2)[corpus.file_of]
+    rough = own + (of_file + matches.roles) / 2 + (corpus.rows["kind"] == Kind.FUNCTION) / 10
+    rough[~found] = -np.inf
+    best_files = greatest(np.maximum.reduceat(rough, corpus.file_starts), max(_BY_FILE, limit))
+    firsts = [at[rough[at].argmax()] for at in map(corpus.passages_in, best_files)]
+    # Words alone, so that a message or a key is found in any kind of file.
+    plain = greatest(np.where(own > 0, own, -np.inf), _READ)
+    return np.unique([*greatest(rough, max(_BY_WORDS, 4 * limit)), *firsts, *plain])
+
+
+def _standing(leads: Values) -> Values:
+    """From 0 to 1. Cosines crowd into a range that differs by model, so only their order counts."""
+    ordered = np.sort(leads)[::-1]
+    by_place = 1 - np.log(np.searchsorted(-ordered, -leads) + 1) / np.log(_BY_WORDS + BY_MEANING)
+    by_lead = scaled((leads - ordered[:BY_MEANING][-1]).clip(min=0))
+    return np.where(leads > 0, _BY_PLACE * by_place.clip(min=0) + (1 - _BY_PLACE) * by_lead, 0)
