@@ -39,9 +39,9 @@ def find_named_files(matches: Matches, evidence: Evidence) -> dict[str, Values]:
     files, shared = corpus.paths.ending_in(alone)
     # A path may hold spaces, but then all of it must be there. `build` is not the file `BUILD`.
     if matches.question.kind == "name" or shared > alone.count("/"):
-        for file in files:
-            if "." in alone or corpus.files[file].path.endswith(alone):
-                evidence.add("file", int(corpus.file_starts[file]), 1.0)
+        as_written = [file for file in files if corpus.files[file].path.endswith(alone)]
+        for file in as_written or (files if "." in alone else ()):
+            evidence.add("file", int(corpus.file_starts[file]), 1.0)
     as_file, as_module = np.zeros((2, len(corpus.files)))
     found = dict.fromkeys(each.rstrip(".") for each in _WRITTEN.findall(text))
     for written in [each for each in found if _DOTTED.search(each)][:_MAX_PATHS]:
@@ -52,8 +52,8 @@ def find_named_files(matches: Matches, evidence: Evidence) -> dict[str, Values]:
     return {"named file": as_file, "named module": as_module}
 
 
-def _locate(matches: Matches, frame: Frame) -> Iterator[tuple[int, int | None]]:
-    """The frame's passage in each file that it can mean, and its line if that lies there."""
+def _locate(matches: Matches, frame: Frame) -> Iterator[tuple[int, int]]:
+    """The frame's passage in each file that it can mean, and its line, or else its first."""
     corpus = matches.corpus
     files, shared = corpus.paths.ending_in(frame.path)
     in_folder = bool(re.search(r"\w[/\\]", frame.path))
@@ -64,12 +64,16 @@ def _locate(matches: Matches, frame: Frame) -> Iterator[tuple[int, int | None]]:
         # The trace may come from another version, so its function's name counts before its line.
         named = np.isin(passages, matches.holding(defining(frame.name)) if frame.name else [])
         named |= np.isin(rows["definition"], rows["definition"][named & (rows["definition"] >= 0)])
-        # Another library's `json/utils.py` is not `shop/utils.py`, nor one without its function.
-        foreign = shared == 1 and in_folder and ("/" in corpus.files[file].path or bool(frame.name))
-        if named.any():
-            at = int(np.where(named, away, np.inf).argmin())
-        elif frame.line and not foreign:
-            at = int(away.argmin())
-        else:
+        # Where only the file's name agrees, as in another library's `json/utils.py`, it takes
+        # more: the same function, and no folders to speak against it.
+        folders = corpus.files[file].path.count("/")
+        if (
+            shared == 1
+            and in_folder
+            and (folders > 1 or (not named.any() and (folders or frame.name)))
+        ):
             continue
-        yield int(passages[at]), None if away[at] else line
+        if not (named.any() or frame.line):
+            continue
+        at = int(np.where(named | ~named.any(), away, np.inf).argmin())
+        yield int(passages[at]), int(rows[at]["start_line"]) if away[at] else line

@@ -23,7 +23,7 @@ def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None
     """Reads these passages, and notes which of them hold the text."""
     question = matches.question
     asked = collapsed(question.text)
-    quotes = _quotes(question, is_defined="definition" in evidence.signals)
+    quotes = _quotes(question, is_placed=bool(evidence.signals))
     may_be_message = len(question.text.splitlines()) <= _MAX_MESSAGE_LINES
     for passage, text in texts_of(matches.library, passages).items():
         first = int(matches.corpus.rows[passage]["start_line"])
@@ -42,11 +42,11 @@ def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None
                     evidence.add("string", passage, min(len(quote) / _TELLING_SIZE, 1.0), line)
 
 
-def _quotes(question: Question, *, is_defined: bool) -> dict[str, re.Pattern[str]]:
-    """A name that nothing defines, such as a config key, is looked for as it is written."""
+def _quotes(question: Question, *, is_placed: bool) -> dict[str, re.Pattern[str]]:
+    """A name that is no definition or file, such as a config key, is looked for as written."""
     if question.kind == "name":
         quotes, flags = (
-            [] if is_defined or question.text.isalnum() else [question.text.strip("\"'`")],
+            [] if is_placed or question.text.isalnum() else [question.text.strip("\"'`")],
             re.NOFLAG,
         )
     else:
