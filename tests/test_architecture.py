@@ -19,6 +19,7 @@ MAY_IMPORT = {
     "ranking": RANKING,
     "training": TRAINING,
     "index": INDEX,
+    "watching": {"watching"} | INDEX,
     "diagnostics": DIAGNOSTICS,
 }
 COMMON = {"arguments", "errors", "lazy"}

@@ -51,7 +51,7 @@ def format_on_disk(tree):
         return db.execute("PRAGMA user_version").fetchone()[0]
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION))
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def tree(request, tmp_path):
     return unpacked(f"index-{request.param}", tmp_path)
 

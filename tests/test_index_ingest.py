@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import threading
+from contextlib import closing
 
 import chromadb
 import numpy as np
@@ -24,6 +25,8 @@ from llama_index.vector_stores.chroma import ChromaVectorStore
 from llama_index.embeddings.p3fusion import P3Embedding
 from p3fusion import P3Embedder, P3Error
 from p3fusion.index import NoIndex
+from p3fusion.index.storage.catalog import Catalog
+from p3fusion.source import text_of_chunks
 from p3fusion_chroma import open_index
 from p3fusion_cli.main import main
 
@@ -401,6 +404,16 @@ def test_large_index_erases_an_edit_later_but_a_whole_file_at_once(index, tree, 
     write(tree, edit)
     index.ingest()
     assert holders(tree / ".p3fusion", "zebraquokka") == []
+
+
+def test_catalogue_gives_the_text_of_a_long_line_whose_start_was_edited(index, tree):
+    words = " ".join(f"w{n:04}" for n in range(900))
+    for text in (f"first\n\nold {words}", f"first\n\nnew {words}"):
+        write(tree, {"long.txt": text})
+        index.ingest(keyword_only=True)
+        with closing(Catalog(tree / ".p3fusion/code.catalog.sqlite")) as catalog:
+            chunks = catalog.chunks_at("long.txt").values()
+        assert (len(chunks) > 2, text_of_chunks(chunks)) == (True, text)
 
 
 def test_edit_keeps_the_collection(index, tree):

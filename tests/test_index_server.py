@@ -2,6 +2,7 @@ import os
 import ssl
 import uuid
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from unittest.mock import patch
 
 import chromadb
@@ -65,14 +66,17 @@ def writer(machine, tree, tiny_models):
     return index
 
 
+def assert_alike(hits, others):
+    """Vectors that were fused in other batches are rounded otherwise."""
+    assert hits == [replace(hit, score=pytest.approx(hit.score, abs=1e-4)) for hit in others] != []
+
+
 def test_teammate_without_a_checkout_gets_the_same_results(writer, machine, tree, monkeypatch):
     teammate = machine("teammate")
 
     def assert_same_answers():
         for options in ({}, {"mode": "dense"}, {"mode": "keyword"}, {"path": "src"}):
-            assert teammate.search("retry request", **options) == writer.search(
-                "retry request", **options
-            )
+            assert_alike(*(each.search("retry request", **options) for each in (teammate, writer)))
 
     assert_same_answers()
     (tree / "src/retry.py").unlink()
@@ -89,8 +93,26 @@ def test_teammate_follows_a_change_of_pair(writer, machine, other_tiny_models):
     teammate = machine("teammate")
     teammate.search("retry")
     machine("writer", models=other_tiny_models).ingest(rebuild=True)
-    assert teammate.search("retry") == machine("writer").search("retry")
+    assert_alike(teammate.search("retry"), machine("writer").search("retry"))
     assert teammate.embedder.settings.names == ("tiny-unix", "tiny-graph")
+
+
+def test_teammate_keeps_no_vector_of_a_pair_that_came_while_it_fetched(
+    writer, machine, hosted, tree, other_tiny_models, caplog
+):
+    def change_pair(_, path):
+        if "/get" not in path and hosted.requests[-2][1].endswith("/get"):
+            hosted.fault = lambda *_: None
+            machine("writer", models=other_tiny_models).ingest(rebuild=True)
+
+    teammate = machine("teammate")
+    before = teammate.chunks()
+    write(tree, {"new.py": "x = 1\n"})
+    writer.ingest()
+    hosted.fault = change_pair
+    assert teammate.chunks() == before
+    assert "other vectors" in caplog.text
+    assert_alike(teammate.search("retry"), machine("writer").search("retry"))
 
 
 def test_second_writer_is_refused_until_it_takes_over(writer, machine, tree):

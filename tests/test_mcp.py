@@ -18,7 +18,7 @@ from mcp import Client, StdioServerParameters
 from p3fusion import P3Embedder, P3Error
 from p3fusion.index import CodeIndex, Hit, Hits
 from p3fusion.index.folder import Folder
-from p3fusion.index.live import LiveIndex
+from p3fusion.watching.live import LiveIndex
 from p3fusion_chroma import open_index
 from p3fusion_cli import mcp_text
 from p3fusion_cli.main import main

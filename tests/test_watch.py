@@ -14,8 +14,8 @@ from indexing import FILES, command, git, many, paths, until, write
 
 from p3fusion import P3Embedder
 from p3fusion.index import NoIndex
-from p3fusion.index.watch import watch
-from p3fusion.source import changes
+from p3fusion.watching import changes
+from p3fusion.watching.watch import watch
 from p3fusion_chroma import open_index
 
 NEW = "def throttle_uploads():\n    pass\n"

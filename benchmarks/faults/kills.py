@@ -128,7 +128,7 @@ def main() -> None:
             tally[plan.pop(0)].update(kills=1, torn=torn, wrong=bool(differences))
             if differences:
                 print(f"{kind}, killed after {seconds:.2f} s: {'; '.join(differences)}")
-    print(f"{'ingest':<10}{'moment':<8}{'kills':>6}{'refilled':>12}{'ended wrong':>13}")
+    print(f"{'ingest':<10}{'moment':<8}{'kills':>6}{'in doubt':>12}{'ended wrong':>13}")
     for (kind, moment), row in tally.items():
         print(f"{kind:<10}{moment:<8}{row['kills']:>6}{row['torn']:>12}{row['wrong']:>13}")
     sys.exit(any(row["wrong"] for row in tally.values()))

@@ -15,7 +15,7 @@ from p3fusion.arguments import several
 from p3fusion.errors import P3Error
 from p3fusion.index import Mode
 from p3fusion.index.folder import Folder
-from p3fusion.index.live import LiveIndex
+from p3fusion.watching.live import LiveIndex
 from p3fusion_cli import mcp_text
 
 _INSTRUCTIONS = (

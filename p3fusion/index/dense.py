@@ -71,18 +71,19 @@ class DenseIndex:
                 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class DenseSearch:
     """One search's view of the chunks' vectors, which are those of `embedder`."""
 
     catalog: Catalog
     embedder: P3Embedder
     index: DenseIndex
+    store_failed: bool = False  # so that a search waits for it only once
 
     def nearest(self, vector: Vectors, limit: int, scope: Scope) -> dict[int, float]:
         """Cosines by chunk id, best first. The scope applies before the limit."""
         inside = None if scope == Scope() else self._ids(scope)
-        if self.uses_store(scope):
+        if self.uses_store(scope) and not self.store_failed:
             catalog = self.catalog
             stored = len(inside - catalog.waiting()) if inside else catalog.coverage().embedded
             try:
@@ -92,6 +93,7 @@ class DenseSearch:
                     if len(found) >= min(limit, stored):
                         return dict(found[:limit])
             except StoreUnavailable as error:
+                self.store_failed = True
                 if inside is None or isinstance(error, StoreDamaged):
                     self.index.failed(error, self.catalog)
         blocks = self._all_blocks() if inside is None else self._blocks(inside)
@@ -142,6 +144,7 @@ class DenseSearch:
 
     def _all_blocks(self) -> list[Block]:
         state = self.catalog.state.revision + self.catalog.state.stamp
+        state += self.embedder.settings.fingerprint
         known = self.index.fallback
         if known is None or known[0] != state:
             known = self.index.fallback = state, list(self._blocks(self._ids(Scope())))

@@ -1,7 +1,6 @@
 """The tree that an index describes: where it is, and whether its files are still as they were."""
 
 import os
-import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from p3fusion.index.storage.manifest import Manifest
 from p3fusion.ranking import Hit
 from p3fusion.ranking.excerpts import relocated
 from p3fusion.source import ParsedFile, Rules, Skipped, SourceFile, parse_source, read_source, walk
+from p3fusion.source.ignoring import is_tracked
 
 # An edit within one tick of the file system's clock leaves the timestamps as they were.
 _FINE_TICK_NS = 50_000_000
@@ -112,11 +112,5 @@ def _repository_that_tracks(catalog: Path, manifest: Manifest) -> Path | None:
     top = next((each for each in catalog.parents if os.path.lexists(each / ".git")), None)
     if top is None or (manifest.root == os.pardir and not manifest.rules.include):
         return None
-    ours = [catalog.parent, catalog.parent.parent / "chroma.sqlite3"]
-    git = ["git", "-c", "core.fsmonitor=", "-c", "safe.directory=*", "--literal-pathspecs"]
-    command = [*git, "ls-files", "--", *(str(p) for p in ours if p.is_relative_to(top))]
-    try:
-        listed = subprocess.run(command, cwd=top, stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError:
-        return None
-    return top if listed.stdout else None
+    chroma = catalog.parent.parent / "chroma.sqlite3"
+    return top if is_tracked(top, catalog.parent, chroma) else None

@@ -128,6 +128,13 @@ def _prefix(folder: Path) -> str:
     return folder.as_posix().removesuffix("/") + "/"
 
 
+def is_tracked(top: Path, *paths: Path) -> bool:
+    """Whether the repository at `top`, whoever owns it, tracks a file at or below these paths."""
+    options = ["-c", "core.fsmonitor=", "-c", "safe.directory=*", "--literal-pathspecs"]
+    inside = [str(path) for path in paths if path.is_relative_to(top)]
+    return bool(_git(top, *options, "ls-files", "--", *inside))
+
+
 def _git(folder: Path, *arguments: str) -> str:
     """What git prints, or nothing where it is not installed."""
     command = ["git", "-C", str(folder), *arguments]

@@ -63,7 +63,7 @@ def command(
     Example:
       p3fusion ingest . --pair small --exclude "vendor/"
     """
-    from p3fusion.index.watch import watch as watching
+    from p3fusion.watching.watch import watch as watching
 
     index = place.open(models, path)
     ingest = partial(

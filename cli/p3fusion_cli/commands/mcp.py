@@ -33,7 +33,7 @@ def command(root: Path | None, models: ModelOptions, place: Place) -> None:
         # Desktop clients start their servers in one of these.
         if root in (root.parent, Path("~").expanduser().resolve()):
             raise click.UsageError(f"{root} is no project. Name the folder to search with --root.")
-    from p3fusion.index.live import LiveIndex
+    from p3fusion.watching.live import LiveIndex
     from p3fusion_cli.mcp_server import build_server
 
     # The SDK would answer Ctrl-C only after the next line on stdin. An index survives any kill.

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
@@ -64,30 +64,14 @@ class Scan:
             catalog.state.reading = bool(self.touched)
         queue = sorted(self.touched, key=_priority)
         with closing(self._read_ahead(queue[::-1])) as readings:
-            self._record(queue, readings, catalog, observer)
-
-    def _record(
-        self,
-        queue: list[SourceFile | Skipped],
-        readings: Iterator[_Reading],
-        catalog: Catalog,
-        observer: Observer,
-    ) -> None:
-        while queue:
-            batch = []
-            deadline = time.monotonic() + _COMMIT_SECONDS
-            while queue and time.monotonic() < deadline:
-                batch.append((*next(readings), _priority(queue.pop())))
-            with catalog.transaction():
-                for file, parsed, priority in batch:
-                    catalog.note_file(file)
-                    if file.skipped == "secret":
-                        catalog.state.erased_at = 0
-                    if parsed:
-                        contents = entries_of(file.path, parsed.chunks), parsed.definitions
-                        self.changed += catalog.replace_contents(file.path, *contents, priority)
-                catalog.state.reading = bool(queue)
-            observer(Progress("reading", len(self.touched) - len(queue), len(self.touched)))
+            while queue:
+                batch, deadline = [], time.monotonic() + _COMMIT_SECONDS
+                while queue and time.monotonic() < deadline:
+                    batch.append((*next(readings), _priority(queue.pop())))
+                with catalog.transaction():
+                    self.changed += sum(_record(catalog, *reading) for reading in batch)
+                    catalog.state.reading = bool(queue)
+                observer(Progress("reading", len(self.touched) - len(queue), len(self.touched)))
 
     def _read_ahead(self, files: list[SourceFile | Skipped]) -> Generator[_Reading, None, None]:
         readers = min(1 + len(files) // _FILES_PER_READER, os.cpu_count() or 1, _MAX_READERS)
@@ -114,6 +98,15 @@ class Scan:
         file = File(path, seen, digest(read.text), code_page=read.code_page)
         same = path in self._known and self._known[path].digest == file.digest
         return file, None if same else parse_source(path, read.text)
+
+
+def _record(catalog: Catalog, file: File, parsed: ParsedFile | None, priority: int) -> bool:
+    catalog.note_file(file)
+    if file.skipped == "secret":
+        catalog.state.erased_at = 0
+    return parsed is not None and catalog.replace_contents(
+        file.path, entries_of(file.path, parsed.chunks), parsed.definitions, priority
+    )
 
 
 def _priority(found: SourceFile | Skipped) -> int:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.index.entry import Entry, entries_of
-from p3fusion.index.errors import StoreDamaged
+from p3fusion.index.errors import StoreDamaged, StoreUnavailable
 from p3fusion.index.progress import Observer, Progress, unobserved
 from p3fusion.index.storage.catalog import Catalog, File
 from p3fusion.index.storage.manifest import Stamp
@@ -109,6 +109,8 @@ class StoreSync:
             for record in self._store.records(sorted(held - kept)):
                 arrived[record.entry.path].append(record.entry)
                 catalog.vectors.add_fused({record.entry.content_hash: record.vector}, settings)
+            if self._store.stamp().manifest.settings != settings:
+                raise StoreUnavailable("The collection has just been given other vectors.")
             for path in arrived.keys() | {known[uid] for uid in known.keys() - kept}:
                 old = entries_of(path, catalog.chunks_at(path).values())
                 entries = [each for each in old if each.uid in kept] + arrived.pop(path, [])

@@ -11,12 +11,10 @@ from typing import Any
 
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.errors import P3Error, cause_of
-from p3fusion.index.code_index import CodeIndex
+from p3fusion.index import CodeIndex, IngestReport, Progress
 from p3fusion.index.errors import IndexDeleted, NoIndex
-from p3fusion.index.ingesting.ingest import IngestReport
-from p3fusion.index.progress import Progress
-from p3fusion.index.watch import watch
 from p3fusion.ranking import Mode
+from p3fusion.watching.watch import watch
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,10 @@ from contextlib import suppress
 from functools import partial
 
 from p3fusion.errors import P3Error
-from p3fusion.index.code_index import CodeIndex
+from p3fusion.index import CodeIndex, IngestReport, Progress
 from p3fusion.index.errors import IndexDeleted, NoIndex
-from p3fusion.index.ingesting.ingest import IngestReport
-from p3fusion.index.progress import Observer, Progress, unobserved
-from p3fusion.source.changes import Listing, at_rest, next_listing
+from p3fusion.index.progress import Observer, unobserved
+from p3fusion.watching.changes import Listing, at_rest, next_listing
 
 log = logging.getLogger(__name__)
 
