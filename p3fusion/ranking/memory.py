@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import count
 from typing import Self
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from p3fusion.ranking.arrays import Integers, spans
-from p3fusion.ranking.corpus import Corpus, File
+from p3fusion.ranking.corpus import Corpus, File, Positions
 from p3fusion.ranking.postings import OFFSET_BITS, Postings
 from p3fusion.ranking.tokens import IndexedFile, index_file
 from p3fusion.source import Chunk, Definition
@@ -48,6 +49,7 @@ class MemoryLibrary:
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self._segments: list[_Segment] = []
         self._arrived: list[_Segment] = []
+        self._removed: list[int] = []
         self._corpus: Corpus | None = None
 
     def put(
@@ -75,14 +77,25 @@ class MemoryLibrary:
         self._corpus = None
         if file := self._files.pop(key, None):
             self._definitions.pop(file.path, None)
+            self._removed += file.passage_ids.tolist()
             for chunk_id in file.chunk_ids.tolist():
                 del self._chunks[chunk_id]
+
+    def file(self, key: str) -> File:
+        return self._files[key]
+
+    def snapshot(self, corpus: Corpus) -> Self:
+        """A library of a corpus made from these files, to search while others are put."""
+        self._merge()
+        frozen = copy(self)
+        frozen._corpus, frozen._segments = corpus, [*self._segments]
+        return frozen
 
     @property
     def corpus(self) -> Corpus:
         if self._corpus is None:
             self._corpus = Corpus([self._files[key] for key in sorted(self._files)])
-            self._merge(self._corpus)
+            self._merge()
         return self._corpus
 
     def frequencies(self, tokens: Collection[str]) -> dict[str, int]:
@@ -95,19 +108,22 @@ class MemoryLibrary:
         return Postings.of(np.concatenate([np.empty(0, np.int64), *found]), corpus)
 
     def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
-        return {id_: self._chunks[id_] for id_ in ids if id_ in self._chunks}
+        return {id_: chunk for id_ in ids if (chunk := self._chunks.get(id_))}
 
     def definitions(self, path: str) -> Sequence[Definition]:
         return self._definitions.get(path, ())
 
-    def _merge(self, corpus: Corpus) -> None:
+    def _merge(self) -> None:
         """Each segment is at most half of the one before, so a token is sorted only a few times."""
         parts, self._arrived = self._arrived, []
         size = sum(len(part.numbers) for part in parts)
         while parts and self._segments and len(self._segments[-1].numbers) < 2 * size:
             last = self._segments.pop()
-            _, alive = corpus.by_id.find(last.occurrences >> OFFSET_BITS)
-            parts.insert(0, _Segment(last.numbers[alive], last.occurrences[alive]))
+            removed = Positions(np.array(self._removed, np.int64))
+            _, gone = removed.find(last.occurrences >> OFFSET_BITS)
+            parts.insert(0, _Segment(last.numbers[~gone], last.occurrences[~gone]))
             size += len(parts[0].numbers)
+        if not self._segments:
+            self._removed = []
         if parts:
             self._segments.append(_Segment.of(parts))

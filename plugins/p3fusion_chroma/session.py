@@ -15,8 +15,8 @@ from p3fusion_chroma.store import client_settings
 
 # A proxy's own page, where Chroma's answer should be, is no JSON.
 SERVER_ERRORS = (httpx.HTTPError, ChromaError, json.JSONDecodeError)
-_PASSING = {429, 502, 503, 504}
-_FIRST_PAUSE_SECONDS = 0.25
+PASSING = {429, 502, 503, 504}
+FIRST_PAUSE_SECONDS = 0.25
 
 
 class _Session(httpx.Client):
@@ -25,8 +25,8 @@ class _Session(httpx.Client):
         seconds, tries = (3, 3) if quick else (60, 8)
         super().__init__(headers=headers, timeout=httpx.Timeout(seconds, connect=min(seconds, 10)))
         self._retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(lambda reply: reply.status_code in _PASSING),
-            wait=tenacity.wait_exponential(_FIRST_PAUSE_SECONDS),
+            retry=tenacity.retry_if_result(lambda reply: reply.status_code in PASSING),
+            wait=tenacity.wait_exponential(FIRST_PAUSE_SECONDS),
             stop=tenacity.stop_after_attempt(tries),
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )

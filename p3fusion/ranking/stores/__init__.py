@@ -1,0 +1,1 @@
+"""Ranking what is not one index of ours: other programs' records, and several stores at once."""
