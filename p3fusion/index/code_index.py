@@ -36,6 +36,7 @@ from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.tree import Tree, find_tree
 from p3fusion.ranking import Hits, Mode, Question, Request
 from p3fusion.ranking.search import search
+from p3fusion.ranking.stores.parts import Query
 from p3fusion.source import Definition, Skipped, SourceFile
 from p3fusion.training.doc_pairs import DocPair
 
@@ -123,22 +124,30 @@ class CodeIndex:
         per_file: bool = False,
         explain: bool = False,
         steering: Steering | None = None,
+        embed_as: str | Iterable[str] | None = None,
     ) -> Hits:
         """The definitions that best answer `text`: a name, a question or a pasted report.
 
         `path` and `exclude` take files, folders and globs within the tree. `per_file` gives only
-        the best hit of each file.
+        the best hit of each file. The models read `embed_as`, such as a guessed answer, in place of
+        `text`, whose words still count.
         """
-        question, request = Question.read(text), Request(limit, mode, per_file, explain)
+        query = Query(
+            Question.read(text), Request(limit, mode, per_file, explain), several(embed_as)
+        )
 
         def find(library: CatalogLibrary, possible: Request) -> Hits:
             if steering and possible.mode == "keyword":
                 cause = "keyword mode uses none" if mode == "keyword" else "nothing is embedded yet"
                 raise P3Error(f"steering moves the query's vector, and {cause}.")
-            meaning = None if possible.mode == "keyword" else library.meaning(question, steering)
-            return search(question, library, meaning, possible)
+            meaning = None if possible.mode == "keyword" else library.meaning(query, steering)
+            return search(query.question, library, meaning, possible)
 
-        return self._read(partial(self._answer, find, Scope.of(path, language, exclude), request))
+        return self.answer(find, Scope.of(path, language, exclude), query.request)
+
+    def answer(self, rank: Ranking, scope: Scope, request: Request) -> Hits:
+        """The hits that `rank` finds in `scope`, as their files are now."""
+        return self._read(partial(self._answer, rank, scope, request))
 
     def similar(
         self,
@@ -204,6 +213,10 @@ class CodeIndex:
         """The tree that paths are relative to; None if another machine has it."""
         tree = self._read(self._tree)
         return tree.root if tree else None
+
+    @property
+    def collection(self) -> str:
+        return self._store.directory.name
 
     @property
     def embedder(self) -> P3Embedder:

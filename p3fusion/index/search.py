@@ -14,10 +14,11 @@ from p3fusion.index.dense import DenseSearch
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage import keywords
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.ranking import Meaning, Question
+from p3fusion.ranking import Meaning
 from p3fusion.ranking.corpus import Corpus
 from p3fusion.ranking.meaning import VectorMeaning
 from p3fusion.ranking.postings import Postings
+from p3fusion.ranking.stores.parts import Query
 from p3fusion.source import Chunk, Definition
 
 
@@ -56,11 +57,14 @@ class CatalogLibrary:
     def definitions(self, path: str) -> list[Definition]:
         return self.catalog.definitions_at(path)
 
-    def meaning(self, question: Question, steering: Steering | None = None) -> Meaning:
+    def meaning(self, query: Query, steering: Steering | None = None) -> Meaning:
         """Runs each model once on each of the question's views."""
         dense, embedder = self.dense, self.dense.embedder
-        members = embedder.embed_members(question.views.values(), role="query")
-        views = dict(zip(question.views, embedder.fuse(*members), strict=True))
+        members = query.views(
+            lambda texts: np.stack(embedder.embed_members(texts, role="query"), axis=1),
+            embedder.settings.members_fingerprint,
+        )
+        views = {view: embedder.fuse(own[:1], own[1:])[0] for view, own in members.items()}
         if steering:
             views = {view: steering.apply(own, embedder.settings) for view, own in views.items()}
             views["steering"] = steering.offset
@@ -69,7 +73,7 @@ class CatalogLibrary:
             fused = dense.fused([chunk_id]).get(chunk_id)
             found = {} if fused is None else {"consensus": fused @ views["meaning"]}
             for own in dense.members([chunk_id]).values():
-                alone = np.vecdot(unit_rows(own), unit_rows(np.stack(members)[:, 0]))
+                alone = np.vecdot(unit_rows(own), unit_rows(members["meaning"]))
                 found.update(zip(embedder.settings.names, alone, strict=True))
             return {name: float(cosine) for name, cosine in found.items()}
 

@@ -37,7 +37,8 @@ class Query:
         """The vector of each of the question's views. Stores with one `model` share them."""
         if model not in self._embedded:
             texts = {view: [text] for view, text in self.question.views.items()}
-            texts["meaning"] = [*self.wordings] or texts["meaning"]
+            others = [Question.read(it).views["meaning"] for it in self.wordings if it.strip()]
+            texts["meaning"] = others or texts["meaning"]
             given = {} if self.vector is None else {"meaning": np.asarray(self.vector, np.float32)}
             self._embedded[model] = {
                 view: given[view] if view in given else np.mean(embed(own), 0, np.float32)
