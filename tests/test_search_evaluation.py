@@ -1,14 +1,13 @@
 """Scoring searches by file and by function, on the user's questions and on mined ones."""
 
 import json
-import subprocess
 
 import pytest
 import pytrec_eval
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from indexing import write
+from indexing import git, write
 
 from p3fusion import P3Error
 from p3fusion.diagnostics.evaluation import evaluate_index
@@ -110,19 +109,22 @@ def test_no_overlap_of_results_and_answers_scores_above_one(results, answers):
     assert (found.by_function.scores["collection"] <= 1 + 1e-9).all()
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory, tiny_models):
+def commit_goods(root):
     """Each commit adds one function, and its subject has that function's words."""
-    root = tmp_path_factory.mktemp("repository")
-    git = ["git", "-C", root, "-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-    subprocess.run([*git, "init", "-q"], check=True)
+    git(root, "init", "-q")
     for number, name in enumerate(GOODS):
         with (root / f"shelf{number % 3}.py").open("a") as file:
             file.write(f'def sell_{name}(order):\n    """Hand over item number {number}."""\n')
             file.write(f"    return order.take(shelf={number}, wrapped=True, paid=False)\n\n\n")
         subject = f"Let customers order {name.replace('_', ' ')} too"
-        subprocess.run([*git, "add", "."], check=True)
-        subprocess.run([*git, "commit", "-q", "--no-gpg-sign", "-m", subject], check=True)
+        git(root, "add", ".")
+        git(root, "commit", "-q", "-m", subject)
+    return root
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory, tiny_models):
+    root = commit_goods(tmp_path_factory.mktemp("repository"))
     with open_index(root, models=tiny_models) as index:
         index.ingest()
     return root

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -25,7 +25,6 @@ from p3fusion.embedding.options import Location
 from p3fusion.errors import P3Error
 from p3fusion.fusion.vectors import Members
 from p3fusion.index import CodeIndex, Mode
-from p3fusion.source import definitions_from_chunks
 from p3fusion.training.doc_pairs import is_reserved
 
 __all__ = ["Evaluation", "evaluate", "evaluate_index"]
@@ -92,9 +91,7 @@ def evaluate_index(
 
 
 def _questions(index: CodeIndex, file: Location | None, optional: bool) -> list[Question] | None:
-    by_path = groupby(index.chunks(), lambda entry: entry.path)
-    chunks = {path: [entry.chunk for entry in entries] for path, entries in by_path}
-    files = Files(chunks, cache(lambda path: definitions_from_chunks(chunks[path])))
+    files = Files({entry.path for entry in index.chunks()}, cache(index.definitions))
     if file is not None:
         return read_questions(Path(file), files)
     try:

@@ -16,6 +16,7 @@ from p3fusion.training.commit_pairs import mine_commits
 MIN_MINED = 20
 # Each is searched for several times, and more narrow the intervals little.
 _MAX_COMMITS = 300
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?/")
 _LINES = re.compile(r"(\d{1,9})(?:\s*[-\n]\s*(\d{1,9}))?")
 
 
@@ -100,10 +101,14 @@ def commit_questions(root: Path, files: Files) -> list[Question]:
 
 def _known_path(written: str, files: Files) -> str:
     path = posixpath.normpath(written.strip().replace("\\", "/"))
-    if path not in files.paths:
-        example = f' (its paths read like "{min(files.paths)}")' if files.paths else ""
-        raise _BadAnswer(f'"{written}" is not in the index{example}')
-    return path
+    if path in files.paths:
+        return path
+    # Other programs record absolute paths, perhaps those of another machine.
+    longer = [each for each in files.paths if _ABSOLUTE.match(each) and each.endswith(f"/{path}")]
+    if len(longer) == 1:
+        return longer[0]
+    example = min(longer or files.paths, default="")
+    raise _BadAnswer(f'"{written}" is not in the index, whose paths read like "{example}"')
 
 
 def _answers(files: Files, paths: list[str], symbols: str, lines: str) -> list[Answer]:
@@ -122,7 +127,9 @@ def _answers(files: Files, paths: list[str], symbols: str, lines: str) -> list[A
 
 
 def _symbol(files: Files, paths: list[str], symbol: str) -> Answer:
-    found = [answer for path in paths or files.paths if (answer := files.defining(path, symbol))]
+    found = [
+        answer for path in paths or sorted(files.paths) if (answer := files.defining(path, symbol))
+    ]
     if not found:
         raise _BadAnswer(f'"{symbol}" is not defined in {" or ".join(paths) or "any file"}')
     if len(found) > 1:

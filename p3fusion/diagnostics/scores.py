@@ -96,7 +96,7 @@ def score_searches(
 
 def _score_files(results: Sequence[Place], answers: Sequence[Answer]) -> tuple[float, ...]:
     wanted = {answer[0].path for answer in answers}
-    found = enumerate(dict.fromkeys(result.path for result in results))
+    found = enumerate(list(dict.fromkeys(result.path for result in results))[:RESULTS])
     return score_ranks({rank: 1 for rank, path in found if path in wanted}, [1] * len(wanted))
 
 
@@ -104,7 +104,7 @@ def _score_functions(results: Sequence[Place], answers: Sequence[Answer]) -> tup
     """An answer counts once. Two that one result holds take its rank and the next."""
     ranks: list[int] = []
     missing = list(answers)
-    for rank, result in enumerate(results):
+    for rank, result in enumerate(results[:RESULTS]):
         for answer in [each for each in missing if any(map(result.overlaps, each))]:
             missing.remove(answer)
             ranks.append(max(rank, ranks[-1] + 1) if ranks else rank)

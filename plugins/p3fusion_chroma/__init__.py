@@ -10,15 +10,23 @@ from p3fusion.lazy import lazy_exports
 if TYPE_CHECKING:
     from p3fusion_chroma.collection import open_collection
     from p3fusion_chroma.embedding import P3EmbeddingFunction
+    from p3fusion_chroma.evaluation import evaluate_collection
     from p3fusion_chroma.hybrid import hybrid_search
     from p3fusion_chroma.location import open_index
 
-__all__ = ["P3EmbeddingFunction", "hybrid_search", "open_collection", "open_index"]
+__all__ = [
+    "P3EmbeddingFunction",
+    "evaluate_collection",
+    "hybrid_search",
+    "open_collection",
+    "open_index",
+]
 
 # Importing Chroma takes a second, which a keyword search or an idle ingest should not pay.
 __getattr__ = lazy_exports(
     __name__,
     P3EmbeddingFunction="embedding",
+    evaluate_collection="evaluation",
     hybrid_search="hybrid",
     open_collection="collection",
     open_index="location",

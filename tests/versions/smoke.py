@@ -19,7 +19,7 @@ from llama_index.node_parser.p3fusion import P3NodeParser
 from llama_index.retrievers.p3fusion import P3Retriever
 from p3fusion import P3Embedder
 from p3fusion.fusion.vectors import fidelity
-from p3fusion_chroma import open_collection
+from p3fusion_chroma import hybrid_search, open_collection
 
 FILES = {
     "mail.py": "def send_email(to, body):\n    smtp.sendmail(SENDER, to, body)",
@@ -93,10 +93,11 @@ def test_the_mcp_server_searches(tree):
     assert "2 ** attempt" in asyncio.run(search()).content[0].text
 
 
-def test_the_chroma_plugin_embeds(models, tmp_path):
+def test_the_chroma_plugin_embeds_and_searches(models, tmp_path):
     with chromadb.PersistentClient(tmp_path) as client:
         open_collection(client, "code", models=models).add(ids=list(FILES), documents=TEXTS)
         found = client.get_collection("code").query(query_texts=[FILES["retry.ts"]], n_results=1)
+        assert hybrid_search(client.get_collection("code"), "QuickSort", 1)["ids"] == [["sort.go"]]
     assert found["ids"] == [["retry.ts"]]
     np.testing.assert_allclose(found["distances"], 0, atol=1e-4)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     help="Where to find questions. By default in commit messages, or else in doc comments.",
 )
 @click.option("--split", default="test", show_default=True, help="The BEIR folder's split.")
-@click.option("--baseline", metavar="NAME|DIR", help="Also score this single model.")
+@click.option("--baseline", metavar="NAME|DIR", help="The single model that you use today.")
 @model_options
 @index_options
 @json_option
@@ -42,8 +42,12 @@ def command(
     DATASET is a BEIR folder, or a CSV or JSONL file with the fields question and path, and if you
     like symbol or lines. Without it, questions are mined from the indexed repository.
 
+    If --db and --collection name a collection that another program filled, its own search is
+    compared with hybrid_search over it, and with a pair if you name one. It is only read.
+
     \b
     Example:
+      p3fusion evaluate questions.csv --db chroma_db --collection docs
       p3fusion evaluate --baseline sentence-transformers/all-MiniLM-L6-v2
     """
     from p3fusion.diagnostics.datasets import read_beir
@@ -53,12 +57,21 @@ def command(
     if dataset and mine:
         raise click.UsageError("give either DATASET or --mine.")
     embedder = P3Embedder.from_settings(place.settings(models))
+    index = place.open(ModelOptions(threads=models.threads))
     if dataset and dataset.is_dir():
         beir = read_beir(dataset, split)
         notice(f"Embedding {counted(len(beir.documents), 'document')}.")
         evaluation = evaluate(embedder, beir, baseline=baseline)
+    elif place.db and not index.exists():
+        from p3fusion_chroma.borrowing import borrowed_collection
+        from p3fusion_chroma.evaluation import evaluate_collection
+
+        if mine == "comments":
+            raise click.UsageError("a collection's searches cannot be scored with doc comments.")
+        pair = embedder if models.names_models else None
+        with borrowed_collection(place.db, place.collection) as theirs:
+            evaluation = evaluate_collection(theirs, dataset, baseline=baseline, embedder=pair)
     else:
-        index = place.open(ModelOptions(threads=models.threads))
         evaluation = evaluate_index(index, dataset, mine=mine, embedder=embedder, baseline=baseline)
     if as_json:
         print_json(evaluation.to_dict())
