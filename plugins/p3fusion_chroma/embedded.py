@@ -66,8 +66,10 @@ class EmbeddedStore(ChromaStore):
         self._require_usable("read", Seal())
         with self._locked("read"):
             seal = self._files.checked_seal()
-            untouched = seal.segment and seal.database == self._files.database_state()
-        return "doubtful" if not seal.graph else "intact" if untouched else super().condition()
+            if not (seal.graph and (seal.database or self._files.database_is_sound())):
+                return "doubtful"
+            self._files.reseal(seal, seal.visitor, renew=True)
+        return "intact" if seal.segment and seal.database else super().condition()
 
     def refill(self, batches: Iterable[Sequence[Record]], stamp: Stamp) -> None:
         files = self._files
@@ -83,7 +85,7 @@ class EmbeddedStore(ChromaStore):
         super().refill(batches, stamp)
         with self._locked("write"):
             files.erase()
-            files.reseal(files.seal(), self._engine.name if self._engine else "", trusted=True)
+            files.reseal(files.seal(), self._engine.name if self._engine else "", renew=True)
 
     def erase(self) -> None:
         super().erase()
@@ -116,9 +118,9 @@ class EmbeddedStore(ChromaStore):
                     engine.graph_loaded = True
                 yield engine.client
             except P3Error:
-                self._files.reseal(seal, engine.name, trusted=bool(seal.graph))
+                self._files.reseal(seal, engine.name)
                 raise
-            self._files.reseal(seal, engine.name, trusted=bool(seal.graph))
+            self._files.reseal(seal, engine.name)
 
     def _require_usable(self, access: Access, seal: Seal) -> None:
         files, address = self._files, self.directory.address

@@ -41,8 +41,8 @@ _ERASE = """
 class Seal(NamedTuple):
     """How we left the files. A graph that differs was torn by a kill, or is another program's.
 
-    `graph` is empty while the collection is in doubt. `generation` is new after every write, and
-    `visitor` names the engine that touched the files last.
+    `graph` is empty while the collection is in doubt, and `database` from another's change until
+    it is checked. `generation` is new after every write. `visitor` touched the files last.
     """
 
     segment: str = ""
@@ -75,11 +75,15 @@ class ChromaFiles:
         seal = self.seal()
         if not seal.generation or seal.graph not in ("", self._graph_state(seal.segment)):
             self.write_seal(seal := Seal(generation=uuid.uuid4().hex))
+        if seal.database not in ("", self.database_state()):
+            self.write_seal(seal := seal._replace(database=""))
         return seal
 
-    def reseal(self, before: Seal, visitor: str, *, trusted: bool) -> None:
-        segment, database = before.segment, self.database_state()
-        if not segment or database != before.database:
+    def reseal(self, before: Seal, visitor: str, *, renew: bool = False) -> None:
+        """Note our own changes. What was in doubt stays so, unless this is to `renew` it."""
+        segment, trusted = before.segment, renew or before.graph
+        database = self.database_state() if renew or before.database else ""
+        if not (segment and database) or database != before.database:
             query = "SELECT s.id FROM segments AS s JOIN collections AS c ON c.id = collection"
             segment = self._value(f"{query} WHERE scope = 'VECTOR' AND name = ?", self._name)
         if trusted and self._graph_state(segment) != before.graph:
