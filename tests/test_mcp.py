@@ -66,7 +66,14 @@ async def ask(client, tool, *, once=lambda text: "Note:" not in text, **argument
 async def test_official_client_searches_and_then_sees_an_edit(root, tiny_models):
     async with launched(root, *model_flags(tiny_models)) as client:
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["search", "similar", "status"]
+        assert [tool.name for tool in tools] == [
+            "search",
+            "show",
+            "uses",
+            "outline",
+            "similar",
+            "status",
+        ]
         assert await ask(client, "search", query="retry_request", limit=1) == (
             f"src/retry.py:1-3 retry_request\n```\n{FILES['src/retry.py']}```"
         )
@@ -190,6 +197,50 @@ async def test_root_inside_a_larger_index_shows_and_takes_only_its_own_paths(roo
         for path in ("../web/app.js", str(root / "README.md"), "link.js"):
             assert "is outside" in await ask(client, "similar", file=path, line=1)
             assert "is outside" in await ask(client, "search", query="page", path=path)
+
+
+async def test_agent_goes_from_an_outline_to_a_definition_and_its_callers(root, tiny_models):
+    open_index(root, models=tiny_models).ingest(keyword_only=True)
+    async with in_process(root / "src", tiny_models) as client:
+        call = "def fetch():\n    retry_request(1)  # ```\n"
+        write(root, {"src/fetch.py": call, "web/other.py": call + "def fetcher(): pass\n"})
+        assert await ask(client, "outline") == (
+            "config.py: parse_config\nfetch.py: fetch\nretry.py: retry_request"
+        )
+        assert await ask(client, "outline", path="retry.py") == "1-3 def retry_request(send)"
+        for target in ("fetch", "fetch.py:2"):
+            assert (
+                await ask(client, "show", target=target) == f"fetch.py:1-2 fetch\n````\n{call}````"
+            )
+        assert await ask(client, "uses", name="retry_request") == (
+            "retry_request is on 2 lines, matched by name and not by type: 1 call, 1 definition in "
+            "source.\nfetch.py\n  fetch\n    2: retry_request(1)  # ```\n"
+            "retry.py\n  retry_request\n    1: def retry_request(send):"
+        )
+        assert (await ask(client, "show", target="fetcher")).endswith("The nearest are fetch.")
+        assert "is outside" in await ask(client, "show", target="../web/app.js:1")
+        assert "is outside" in await ask(client, "outline", path="..")
+        assert "is outside" in await ask(client, "uses", name="fetch", path="../web")
+
+
+async def test_long_answers_come_in_pages_that_leave_nothing_out(root, tiny_models):
+    write(root, {"a.py": "".join(f"def step_{n}():\n    advance({n})\n" for n in range(400))})
+    open_index(root, models=tiny_models).ingest(keyword_only=True)
+    async with in_process(root, tiny_models) as client:
+        for tool, arguments in (("uses", {"name": "advance"}), ("outline", {"path": "a.py"})):
+            count = int(re.search(r"Page 1 of (\d+)", await ask(client, tool, **arguments))[1])
+            pages = [await ask(client, tool, page=n + 1, **arguments) for n in range(count)]
+            assert max(map(len, pages)) <= mcp_text.MAX_ANSWER_SIZE
+            assert re.findall(r"step_(\d+)", "".join(pages)) == list(map(str, range(400)))
+            assert "there is no page" in await ask(client, tool, page=count + 1, **arguments)
+
+
+def test_best_hits_come_in_full_and_the_rest_as_one_line_each():
+    hits = Hits(Hit(f"{n}.py", 1, 2, "", "f", 0, "def f():\n  g()", line=2) for n in range(5))
+    full = "".join(f"{n}.py:1-2 f\n```\ndef f():\n  g()\n```\n\n" for n in range(3))
+    assert mcp_text.of_hits(hits, Folder(Path()), []) == f"{full}3.py:1-2 f | g()\n4.py:1-2 f | g()"
+    locations = mcp_text.of_hits(hits, Folder(Path()), [], locations=True)
+    assert locations == "\n".join(f"{n}.py:1-2 f" for n in range(5))
 
 
 async def test_bad_arguments_are_errors_that_name_the_cause(root, tiny_models):

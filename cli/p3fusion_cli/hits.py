@@ -14,7 +14,7 @@ import click
 from p3fusion_cli.output import NOTHING_FITS, console, notice, one_line, print_json, printable
 
 if TYPE_CHECKING:
-    from p3fusion.index import CodeIndex, Coverage, Hit, Hits, Mode
+    from p3fusion.index import CodeIndex, Coverage, Hit, Hits, Item, Mode, Shown, Use
     from p3fusion_cli.search_options import Search
 
 _STALE = "stale: the file has changed since it was ingested"
@@ -26,9 +26,9 @@ def show(hits: Hits, index: CodeIndex, search: Search, *, as_json: bool) -> None
     coverage = index.coverage()
     if as_json:
         counts = {"embedded": coverage.embedded, "chunks": coverage.chunks}
-        print_json(_results(hits) | {"doubtful": hits.doubtful} | counts)
+        print_json(results(hits) | {"doubtful": hits.doubtful} | counts)
     else:
-        _print_hits(hits, index.root, search.style)
+        print_hits(hits, index.root, search.style)
     if not hits:
         filtered = search.paths or search.languages or search.excluded
         notice(_NONE_IN_FILTER if filtered else "No results.")
@@ -37,16 +37,16 @@ def show(hits: Hits, index: CodeIndex, search: Search, *, as_json: bool) -> None
     _say_how_complete(coverage, search.mode)
 
 
-def _results(hits: Sequence[Hit]) -> dict[str, Any]:
+def results(hits: Sequence[Hit | Item | Shown | Use]) -> dict[str, Any]:
     """`cell`, `signature` and the like appear only where they apply."""
     rows = [asdict(hit) for hit in hits]
     return {"results": [{k: v for k, v in row.items() if v is not None} for row in rows]}
 
 
-def _print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
+def print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
     """Paths open from the working directory, if the tree is on this machine."""
     for position, hit in enumerate(hits):
-        path = one_line(_from_here(hit.path, root))
+        path = from_here(hit.path, root)
         if style == "grep":
             click.echo(_grep_line(hit, path))
             continue
@@ -67,20 +67,23 @@ def _say_how_complete(coverage: Coverage, mode: Mode) -> None:
         )
 
 
-def _from_here(path: str, root: Path | None) -> str:
-    if root is None:
-        return path
+def from_here(path: str, root: Path | None) -> str:
     # Windows has no relative path from one drive to another.
-    return os.path.relpath(root / path) if root.drive == Path.cwd().drive else str(root / path)
+    if root and root.drive == Path.cwd().drive:
+        return one_line(os.path.relpath(root / path))
+    return one_line(str(root / path) if root else path)
+
+
+def grep_line(path: str, number: int, text: str, cell: int | None) -> str:
+    place = f"1:[cell {cell}, line {number}] " if cell else f"{number}:"
+    return f"{path}:{place}{printable(text)}"
 
 
 def _grep_line(hit: Hit, path: str) -> str:
-    number, text = hit.line, printable(hit.text.split("\n")[hit.line - hit.start_line])
+    text = hit.text.split("\n")[hit.line - hit.start_line]
     if hit.stale:
-        return f"{path}:1:[stale] {text}"
-    if hit.cell:
-        return f"{path}:1:[cell {hit.cell}, line {number}] {text}"
-    return f"{path}:{number}:{text}"
+        return grep_line(path, 1, f"[stale] {text}", None)
+    return grep_line(path, hit.line, text, hit.cell)
 
 
 def _print_text(hit: Hit, path: str) -> None:

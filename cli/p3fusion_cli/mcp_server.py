@@ -1,10 +1,11 @@
-"""The MCP server: three read-only tools over a live index."""
+"""The MCP server: read-only tools over a live index."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -15,24 +16,30 @@ from p3fusion.arguments import several
 from p3fusion.errors import P3Error
 from p3fusion.index import Mode
 from p3fusion.index.folder import Folder
+from p3fusion.ranking.navigation.showing import Location
 from p3fusion.watching.live import LiveIndex
 from p3fusion_cli import mcp_text
 
 _INSTRUCTIONS = (
-    "Searches this project's code and documents by meaning and by keyword, and follows edits. "
-    "Use `search` before reading files when you do not know where something is, and `similar` to "
-    "find duplicates and related code. Use grep to find every occurrence of an exact string."
+    "Finds and reads this project's code, and follows edits. Start with `search` when you do not "
+    "know where something is. Then `show` reads one definition, `uses` lists its callers, and "
+    "`outline` tells what a file or folder holds, each for far less text than reading files. "
+    "Use grep for a regular expression, or for part of a word."
 )
 # Clients wait two seconds for a server to leave before they kill it.
 _CLOSING_SECONDS = 1.5
-_DEFAULT_HITS = 5
+_DEFAULT_HITS = 8
 
+T = TypeVar("T")
 Limit = Annotated[int, Field(ge=1, le=mcp_text.MAX_HITS)]
 Within = Annotated[str | None, Field(description="Look only in this file, folder or glob.")]
 Excluded = Annotated[
     list[str] | str | None, Field(description="Paths to leave out, such as tests/.")
 ]
 Language = Annotated[str | None, Field(description="Look only in this language, such as python.")]
+Locations = Annotated[bool, Field(description="Only path:lines and symbol, with no code.")]
+Cell = Annotated[int | None, Field(description="In a notebook, the line's cell.")]
+Page = Annotated[int, Field(ge=1)]
 
 
 def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
@@ -48,9 +55,9 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
             live.close(_CLOSING_SECONDS)
 
     @contextmanager
-    def caught_up() -> Iterator[tuple[Folder, list[str]]]:
+    def answering(wait: Callable[[], T]) -> Iterator[tuple[Folder, T]]:
         try:
-            notes = live.catch_up()
+            notes = wait()
             yield Folder.of(root, live.index.root), notes
         except P3Error as error:
             raise ToolError(mcp_text.clipped(str(error))) from error
@@ -78,19 +85,70 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
         exclude: Excluded = None,
         per_file: Annotated[bool, Field(description="Only the best hit of each file.")] = False,
         mode: Mode = "hybrid",
+        locations_only: Locations = False,
     ) -> str:
-        """Find code by what it does or by name. Gives path:lines, symbol and code, best first."""
-        with caught_up() as (folder, notes):
+        """Find code when you do not know where it is, or what it is called.
+
+        The best hits come with their code, and the rest as one line each, which `show` opens.
+        """
+        with answering(live.catch_up) as (folder, notes):
             hits = live.index.search(
                 query,
                 limit,
                 mode=live.available_mode(mode),
-                exclude=[folder.scope(p) if "/" in p.rstrip("/") else p for p in several(exclude)],
+                exclude=_excluded(exclude, folder),
                 per_file=per_file,
                 path=folder.scope(path),
                 language=language,
             )
-            return mcp_text.of_hits(hits, folder, notes)
+            return mcp_text.of_hits(hits, folder, notes, locations=locations_only)
+
+    @tool
+    def show(
+        target: Annotated[str, Field(description="A name such as Class.method, or FILE:LINE.")],
+        path: Within = None,
+        page: Page | None = None,
+        cell: Cell = None,
+    ) -> str:
+        """Read one whole definition with its doc comment, instead of its file.
+
+        Use it when you know a name, or a line in the definition. A shared name lists candidates.
+        """
+        with answering(live.wait_until_made) as (folder, _):
+            if location := Location.read(target):
+                target = str(replace(location, path=folder.to_index(location.path)))
+            within = folder.scope(None if location else path)
+            found = live.index.show(target, path=within, cell=cell, page=page)
+            return mcp_text.of_shown(found, folder, page)
+
+    @tool
+    def uses(
+        name: str,
+        path: Within = None,
+        language: Language = None,
+        exclude: Excluded = None,
+        page: Page = 1,
+    ) -> str:
+        """Find a name's callers and every other use, before you change or rename it.
+
+        One line each, under the function that holds it: calls first, and source before tests.
+        It goes by name, not by type, so namesakes are listed too.
+        """
+        with answering(live.wait_until_made) as (folder, _):
+            found = live.index.uses(
+                name, path=folder.scope(path), language=language, exclude=_excluded(exclude, folder)
+            )
+            return mcp_text.of_uses(found, folder, page)
+
+    @tool
+    def outline(path: str = ".", page: Page = 1) -> str:
+        """See what a file or folder holds before reading it.
+
+        A file gives its definitions with lines and signatures; a folder, its files' main names.
+        """
+        with answering(live.wait_until_made) as (folder, _):
+            items = live.index.outline(folder.to_index(path))
+            return mcp_text.of_outline(items, folder, page)
 
     @tool
     def similar(
@@ -99,10 +157,11 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
         limit: Limit = _DEFAULT_HITS,
         path: Within = None,
         language: Language = None,
-        cell: Annotated[int | None, Field(description="In a notebook, the line's cell.")] = None,
+        cell: Cell = None,
+        locations_only: Locations = False,
     ) -> str:
-        """Find the code most like the function or class at a line of a file."""
-        with caught_up() as (folder, notes):
+        """Find duplicates of the function or class at a line of a file, and code like it."""
+        with answering(live.catch_up) as (folder, notes):
             hits = live.index.similar(
                 folder.to_index(file),
                 line,
@@ -112,12 +171,17 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
                 path=folder.scope(path),
                 language=language,
             )
-            return mcp_text.of_hits(hits, folder, notes)
+            return mcp_text.of_hits(hits, folder, notes, locations=locations_only)
 
     @tool
     def status() -> str:
         """Tell what is indexed, how much of it is embedded, and what was left out."""
-        with caught_up() as (folder, notes):
+        with answering(live.catch_up) as (folder, notes):
             return mcp_text.of_status(live.index.status(), folder, notes)
 
     return server
+
+
+def _excluded(patterns: list[str] | str | None, folder: Folder) -> list[str]:
+    """A bare name means every file or folder of that name."""
+    return [folder.scope(each) if "/" in each.rstrip("/") else each for each in several(patterns)]

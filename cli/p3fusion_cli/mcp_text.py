@@ -2,29 +2,77 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from p3fusion.index import Hit, Hits, Status
+from p3fusion.index import Hit, Hits, Items, Shown, Status, Use, Uses
 from p3fusion.index.folder import Folder
+from p3fusion.ranking.navigation.showing import require_page
+from p3fusion_cli import navigation_text
 from p3fusion_cli.output import NOTHING_FITS, counted, one_line, printable
 
 MAX_ANSWER_SIZE = 10_000
 MAX_HITS = 20
+# The best hit comes in full whatever its size, and the next ones while all fit in this much.
+_FULL_HITS, _FULL_SIZE = 3, 4_000
+# The first page of uses has the calls, and is mostly all that is read.
+_USES_PAGE_SIZE, _LIST_PAGE_SIZE = 3_000, 8_000
 _MAX_NOTE_SIZE = 700
 _MAX_HEADING_SIZE = 400
 _MOST_LISTED = 10
 
 
-def of_hits(hits: Hits, folder: Folder, notes: Sequence[str]) -> str:
-    """Every hit's place, and its code for as long as there is room."""
-    parts = [note(text) for text in notes]
-    doubt = [f"Notice: {NOTHING_FITS}"] if hits.doubtful else []
-    headings = [_heading(hit, folder) for hit in hits]
-    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + headings + doubt)
-    for hit, heading in zip(hits, headings, strict=True):
-        code = _fenced(f"{hit.signature}\n...\n{hit.text}" if hit.signature else hit.text)
-        room -= len(code)
-        parts.append(heading + code if room >= 0 else heading)
-    return "\n\n".join([*parts, *doubt] if hits else [*parts, "No results."])
+def of_hits(hits: Hits, folder: Folder, notes: Sequence[str], *, locations: bool = False) -> str:
+    """The best hits with their code, and the rest with their best line; or only `locations`."""
+    parts = [note(text) for text in (*notes, *[NOTHING_FITS] * bool(hits and hits.doubtful))]
+    lines = [_heading(hit, folder) if locations else _brief(hit, folder) for hit in hits]
+    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + lines)
+    spent = 0
+    for hit in hits[: 0 if locations else _FULL_HITS]:
+        full = _in_full(hit, folder)
+        if spent + len(full) > (min(room, _FULL_SIZE) if spent else room):
+            break
+        spent += len(full)
+        parts.append(full)
+        del lines[0]
+    return "\n\n".join(filter(None, [*parts, "\n".join(lines) if hits else "No results."]))
+
+
+def of_shown(found: Sequence[Shown], folder: Folder, page: int | None) -> str:
+    if any(each.text is None for each in found):
+        lines = list(navigation_text.of_candidates(found, _naming(folder)))
+        heading = f"{len(found):,} definitions have this name. Show one by its FILE:LINE."
+        return _answer(heading, _page_of(lines, page or 1))
+    first = found[0]
+    code = [_in_full(each.as_hit(), folder) for each in found]
+    more = f"Page {first.page} of {first.pages}. `outline` lists what a long class holds."
+    return _answer("\n\n".join(code), more * (first.pages > 1))
+
+
+def of_outline(items: Items, folder: Folder, page: int) -> str:
+    if navigation_text.is_of_folder(items):
+        lines = list(navigation_text.of_folder(items, _naming(folder)))
+    else:
+        lines = list(navigation_text.of_file(items)) or [navigation_text.NO_DEFINITIONS]
+    omitted = f"Not listed: {counted(items.omitted, 'file')}." * bool(items.omitted)
+    return _answer(_page_of(lines, page), omitted)
+
+
+def of_uses(uses: Uses, folder: Folder, page: int) -> str:
+    """A page ends by telling what is still to come, so that an agent can stop there."""
+
+    def lines(some: Sequence[Use]) -> str:
+        return "\n".join(navigation_text.of_uses(some, _naming(folder)))
+
+    # A use costs the lines that it adds to the one before it.
+    sizes = [
+        len(lines(uses[:1])),
+        *(len(lines(two)) - len(lines(two[:1])) for two in pairwise(uses)),
+    ]
+    shown, pages = _cut(sizes, _USES_PAGE_SIZE, page)
+    more = f"Page {page} of {pages}."
+    if rest := uses[shown.stop :]:
+        more += f" Still to come: {navigation_text.tally(rest)}."
+    return _answer(navigation_text.summary(uses), lines(uses[shown]), more * (pages > 1))
 
 
 def of_status(status: Status, folder: Folder, notes: Sequence[str]) -> str:
@@ -52,6 +100,42 @@ def note(text: str) -> str:
 def clipped(text: str, size: int = _MAX_NOTE_SIZE) -> str:
     line = one_line(text.replace(".\n", ". "))
     return line if len(line) <= size else f"{line[: size - 3]}..."
+
+
+def _answer(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
+
+
+def _page_of(lines: Sequence[str], page: int) -> str:
+    shown, pages = _cut([len(line) + 1 for line in lines], _LIST_PAGE_SIZE, page)
+    return "\n".join([*lines[shown], *[f"Page {page} of {pages}."] * (pages > 1)])
+
+
+def _cut(sizes: Sequence[int], page_size: int, page: int) -> tuple[slice, int]:
+    """Which of the entries of these sizes are on a page, and how many pages there are."""
+    starts, filled = [0], 0
+    for at, size in enumerate(sizes):
+        if filled and filled + size > page_size:
+            starts.append(at)
+            filled = 0
+        filled += size
+    require_page(page, len(starts))
+    return slice(starts[page - 1], [*starts, len(sizes)][page]), len(starts)
+
+
+def _naming(folder: Folder) -> navigation_text.Naming:
+    return lambda path: path.removeprefix(folder.prefix)
+
+
+def _in_full(hit: Hit, folder: Folder) -> str:
+    code = f"{hit.signature}\n...\n{hit.text}" if hit.signature else hit.text
+    return _heading(hit, folder) + _fenced(code)
+
+
+def _brief(hit: Hit, folder: Folder) -> str:
+    line = hit.text.split("\n")[max(0, hit.line - hit.start_line)]
+    brief = f"{_heading(hit, folder)} | {navigation_text.around(line)}"
+    return clipped(brief, _MAX_HEADING_SIZE)
 
 
 def _heading(hit: Hit, folder: Folder) -> str:

@@ -1,9 +1,10 @@
-"""The options that `query` and `similar` share."""
+"""The options that `query`, `similar` and `uses` share."""
 
 from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,15 +31,42 @@ class Search:
 
     def arguments(self, root: Path | None) -> dict[str, Any]:
         """For the `search` or `similar` of the index of `root`."""
-        return {
-            "limit": self.limit,
-            "mode": self.mode,
-            "path": [in_tree(path, root) for path in self.paths],
-            "language": self.languages,
-            # A bare name means every file or folder of that name, here too.
-            "exclude": [in_tree(p, root) if "/" in p.rstrip("/") else p for p in self.excluded],
-            "per_file": self.per_file,
-        }
+        within = filters(self.paths, self.languages, self.excluded, root)
+        return {"limit": self.limit, "mode": self.mode, "per_file": self.per_file, **within}
+
+
+format_option = setting(
+    "--format",
+    "style",
+    type=click.Choice(["text", "grep"]),
+    default="text",
+    help="grep prints one path:line:text for each result.",
+)
+
+
+def filter_options(command: Callback) -> Callback:
+    """Adds the options that `command` receives as `paths`, `languages` and `excluded`."""
+
+    @click.option("--path", "paths", multiple=True, metavar="P", help="A file, folder or glob.")
+    @click.option("--lang", "languages", multiple=True, metavar="L", help="Such as python or py.")
+    @click.option("--exclude", "excluded", multiple=True, metavar="P", help="Leave these out.")
+    @functools.wraps(command)
+    def with_filters(**options: Any) -> Any:
+        return command(**options)
+
+    return with_filters
+
+
+def filters(
+    paths: Iterable[str], languages: Iterable[str], excluded: Iterable[str], root: Path | None
+) -> dict[str, Any]:
+    """Those options as arguments for the index of `root`."""
+    return {
+        "path": [in_tree(path, root) for path in paths],
+        "language": languages,
+        # A bare name means every file or folder of that name, here too.
+        "exclude": [in_tree(p, root) if "/" in p.rstrip("/") else p for p in excluded],
+    }
 
 
 def search_options(command: Callback) -> Callback:
@@ -51,17 +79,9 @@ def search_options(command: Callback) -> Callback:
         default="hybrid",
         help="keyword loads no model.",
     )
-    @click.option("--path", "paths", multiple=True, metavar="P", help="A file, folder or glob.")
-    @click.option("--lang", "languages", multiple=True, metavar="L", help="Such as python or py.")
-    @click.option("--exclude", "excluded", multiple=True, metavar="P", help="Leave these out.")
+    @filter_options
     @click.option("--files", "per_file", is_flag=True, help="Only the best result of each file.")
-    @setting(
-        "--format",
-        "style",
-        type=click.Choice(["text", "grep"]),
-        default="text",
-        help="grep prints one path:line:text for each result.",
-    )
+    @format_option
     @functools.wraps(command)
     def with_search(**options: Any) -> Any:
         search = Search(**{field.name: options.pop(field.name) for field in fields(Search)})

@@ -8,6 +8,10 @@ from p3fusion.index.progress import Progress
 from p3fusion.index.status import Status
 from p3fusion.index.storage.catalog import Coverage
 from p3fusion.ranking import Hit, Hits, Mode
+from p3fusion.ranking.navigation.names import UnknownName
+from p3fusion.ranking.navigation.outlines import Item, Items
+from p3fusion.ranking.navigation.showing import Shown
+from p3fusion.ranking.navigation.uses import Use, Uses
 
 __all__ = [
     "CodeIndex",
@@ -17,8 +21,14 @@ __all__ = [
     "Hit",
     "Hits",
     "IngestReport",
+    "Item",
+    "Items",
     "Mode",
     "NoIndex",
     "Progress",
+    "Shown",
     "Status",
+    "UnknownName",
+    "Use",
+    "Uses",
 ]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from p3fusion.arguments import several
 from p3fusion.embedding.embedder import P3Embedder
@@ -24,6 +24,7 @@ from p3fusion.index.ingesting import calibration
 from p3fusion.index.ingesting.ingest import Ingest, IngestReport
 from p3fusion.index.ingesting.ownership import explain_subfolder, refuse_anchored, tree_to_ingest
 from p3fusion.index.models import IndexModels
+from p3fusion.index.navigation import CurrentFiles
 from p3fusion.index.progress import Observer, unobserved
 from p3fusion.index.scope import Paths, Scope
 from p3fusion.index.search import CatalogLibrary, Steering
@@ -35,6 +36,10 @@ from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.tree import Tree, find_tree
 from p3fusion.ranking import Hits, Mode, Question, Request
+from p3fusion.ranking.navigation.names import read_name
+from p3fusion.ranking.navigation.outlines import FOLDER_BUDGET, Items, outline
+from p3fusion.ranking.navigation.showing import Location, Shown, show_at, show_named
+from p3fusion.ranking.navigation.uses import Uses, find_uses, unqualified
 from p3fusion.ranking.search import search
 from p3fusion.ranking.stores.parts import Query
 from p3fusion.source import Definition, Skipped, SourceFile
@@ -45,6 +50,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Ranking = Callable[[CatalogLibrary, Request], Hits]
 
 
@@ -171,6 +177,37 @@ class CodeIndex:
 
         return self._read(find)
 
+    def outline(self, path: str | os.PathLike[str] = ".", *, budget: int = FOLDER_BUDGET) -> Items:
+        """A file's definitions, or a folder's files and main definitions in `budget` characters."""
+        return self._navigate(Scope(), lambda files: outline(files, os.fspath(path), budget))
+
+    def show(
+        self, target: str, *, path: Paths = None, cell: int | None = None, page: int | None = None
+    ) -> list[Shown]:
+        """The definition that has a name, or lies at `FILE:LINE`; or else the candidates."""
+
+        def find(files: CurrentFiles) -> list[Shown]:
+            if place := Location.read(target):
+                return show_at(files, place, cell, page)
+            return show_named(files, read_name(target), page)
+
+        return self._navigate(Scope.of(path, None), find)
+
+    def uses(
+        self,
+        name: str,
+        *,
+        path: Paths = None,
+        language: str | Iterable[str] | None = None,
+        exclude: Paths = None,
+    ) -> Uses:
+        """Every line that has `name` as a whole word, calls first. It goes by name, not by type."""
+        scope, name = Scope.of(path, language, exclude), read_name(name)
+        if not name.isidentifier():
+            # Its definition may lie outside the filters.
+            name = self._navigate(Scope(), partial(unqualified, name=name))
+        return self._navigate(scope, lambda files: find_uses(files, name))
+
     def status(self, *, check: bool = False) -> Status:
         """With `check`, every record in the store is compared with the catalogue."""
         return self._read(lambda it: status_of(it, self._store, self._tree(it), check=check))
@@ -267,6 +304,15 @@ class CodeIndex:
         if self._sharing.follows(catalog):
             return None
         return find_tree(catalog, self._store.directory, self._folder)
+
+    def _navigate(self, scope: Scope, find: Callable[[CurrentFiles], T]) -> T:
+        def read(catalog: Catalog) -> T:
+            files = CurrentFiles(catalog, self._tree(catalog), scope)
+            if scope != Scope() and not files.paths():
+                _require_files(scope, catalog)
+            return find(files)
+
+        return self._read(read)
 
     def _answer(self, rank: Ranking, scope: Scope, request: Request, catalog: Catalog) -> Hits:
         """What surrounds a ranking: the right embedder before, the files' present state after."""

@@ -57,8 +57,8 @@ class LiveIndex:
         self._start_over.set()
         self._follower.join(timeout)
 
-    def catch_up(self) -> list[str]:
-        """Wait a little for the latest edits. Returns what an answer still lacks, in sentences."""
+    def wait_until_made(self) -> None:
+        """Enough for navigation, which reads edited files itself and needs no model."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         if self._ingest_problem:
             # Its cause, such as a full disk, may have passed with no edit to prompt another try.
@@ -66,6 +66,11 @@ class LiveIndex:
         _wait(lambda: self._ingest_problem is not None or self.index.exists(), deadline)
         if not self.index.exists():
             raise NoIndex(self._ingest_problem or "the index is just being made. Ask again soon.")
+
+    def catch_up(self) -> list[str]:
+        """Wait a little for the latest edits. Returns what an answer still lacks, in sentences."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        self.wait_until_made()
         fresh = _wait(
             lambda: self._ingest_problem is not None or not self.index.is_stale(), deadline
         )

@@ -1,16 +1,11 @@
 """`p3fusion similar`."""
 
-import re
-
 import click
 
 from p3fusion.embedding.options import ModelOptions
 from p3fusion_cli import hits
 from p3fusion_cli.options import Place, index_options, json_option, model_options
 from p3fusion_cli.search_options import Search, in_tree, search_options
-
-# Also FILE:LINE-LINE, as results are printed, and FILE:LINE:COLUMN, as compilers write it.
-_LOCATION = re.compile(r"(.+?):([0-9]{1,9})(?:[-:][0-9]+)?")
 
 
 @click.command()
@@ -34,10 +29,12 @@ def command(
     Example:
       p3fusion similar src/retry.py:42 -k 5
     """
-    if not (match := _LOCATION.fullmatch(location)):
+    from p3fusion.ranking.navigation.showing import Location
+
+    if not (at := Location.read(location)):
         raise click.UsageError("name a file and a line in it, such as src/retry.py:42.")
     index = place.open(models)
     root = index.root
-    file, line = in_tree(match[1], root), int(match[2])
+    file, line = in_tree(at.path, root), at.first
     found = index.similar(file, line, cell=cell, **search.arguments(root))
     hits.show(found, index, search, as_json=as_json)

@@ -11,7 +11,7 @@ from operator import attrgetter
 from p3fusion.index.storage import keywords
 from p3fusion.source import Chunk, Definition
 
-_COLUMNS = [field.name for field in fields(Definition)]
+COLUMNS = [field.name for field in fields(Definition)]
 _SCHEMA = (
     # `position` counts within the file, and `parent` is another definition's position.
     """CREATE TABLE definitions (
@@ -45,13 +45,13 @@ def write(
     """Replace all that is derived from a file, given its chunks by id, in order. None, if gone."""
     db.execute("DELETE FROM definitions WHERE path = ?", [path])
     db.executemany(
-        f"INSERT INTO definitions (path, position, {', '.join(_COLUMNS)})"
-        f" VALUES (?, ?{', ?' * len(_COLUMNS)})",
-        [(path, at, *attrgetter(*_COLUMNS)(each)) for at, each in enumerate(definitions)],
+        f"INSERT INTO definitions (path, position, {', '.join(COLUMNS)})"
+        f" VALUES (?, ?{', ?' * len(COLUMNS)})",
+        [(path, at, *attrgetter(*COLUMNS)(each)) for at, each in enumerate(definitions)],
     )
     keywords.write(db, path, chunks, definitions)
 
 
 def definitions_at(db: sqlite3.Connection, path: str) -> list[Definition]:
-    query = f"SELECT {', '.join(_COLUMNS)} FROM definitions WHERE path = ? ORDER BY position"
+    query = f"SELECT {', '.join(COLUMNS)} FROM definitions WHERE path = ? ORDER BY position"
     return [Definition(*row) for row in db.execute(query, [path])]

@@ -1,0 +1,81 @@
+"""What navigation reads, wherever it is kept."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import Protocol, Self
+
+from p3fusion.ranking.excerpts import Text, signature_of
+from p3fusion.ranking.roles import SOURCE, is_inline_test, role_of
+from p3fusion.source import Definition, ParsedFile
+
+_MAX_SIGNATURE_SIZE = 200
+
+
+class Files(Protocol):
+    """The indexed files, as they are now."""
+
+    def path_of(self, path: str) -> str:
+        """As the index spells it. One that leads outside the tree is refused."""
+
+    def paths(self, within: str = ".") -> list[str]:
+        """That file, or all below that folder."""
+
+    def read(self, path: str) -> ParsedFile: ...
+
+    def holding(self, word: str) -> Iterable[str]:
+        """At least every file whose text has these characters."""
+
+    def defining(self, names: Collection[str]) -> Iterable[tuple[str, Definition]]:
+        """Each definition of one of these bare names, with its path."""
+
+    def names(self) -> Collection[str]:
+        """At least every bare name that is defined."""
+
+    def why_absent(self, path: str) -> str:
+        """A sentence on a path that has no files."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file or a notebook's cell, with its definitions in order."""
+
+    text: Text
+    definitions: list[Definition]
+
+    @classmethod
+    def all_in(cls, files: Files, path: str) -> dict[int | None, Self]:
+        """By cell, which is None in a plain file."""
+        parsed = files.read(path)
+        return {
+            cell: cls(Text.of(path, chunks), [d for d in parsed.definitions if d.cell == cell])
+            for cell, chunks in groupby(parsed.chunks, attrgetter("cell"))
+        }
+
+    def holders(self) -> dict[int, Definition]:
+        """The innermost definition at each line. A constant on one line holds nothing."""
+        return {
+            line: each
+            for each in self.definitions
+            if each.kind != "value" or each.end_line > each.name_line
+            for line in range(each.start_line, each.end_line + 1)
+        }
+
+    def signature(self, definition: Definition) -> str:
+        """On one line, without what opens the body."""
+        if definition.name_line not in self.text.numbers:
+            return definition.name
+        heading = signature_of(self.text, definition)
+        if definition.kind == "function" and heading.count("(") > heading.count(")"):
+            # It has more parameters than a signature has room for.
+            heading = self.text.between(definition.name_line, definition.end_line)
+        line = " ".join(heading[: 10 * _MAX_SIGNATURE_SIZE].split()).rstrip("{: ")
+        line = line.replace("( ", "(").replace(", )", ")").replace(" )", ")")
+        return line if len(line) <= _MAX_SIGNATURE_SIZE else f"{line[:_MAX_SIGNATURE_SIZE]}..."
+
+
+def is_source(path: str, definition: Definition | None = None) -> bool:
+    """Whether this is the project's own code, and not a test, an example, a document or data."""
+    is_test = definition and (definition.kind == "test" or is_inline_test(definition.symbol))
+    return role_of(path) == SOURCE and not is_test
