@@ -23,6 +23,7 @@ from p3fusion_chroma import open_index
 from p3fusion_cli import mcp_text
 from p3fusion_cli.main import main
 from p3fusion_cli.mcp_server import build_server
+from p3fusion_cli.output import NOTHING_FITS
 
 pytestmark = pytest.mark.anyio
 
@@ -52,7 +53,11 @@ async def in_process(root, models):
             yield client
 
 
-async def ask(client, tool, *, once=lambda text: "Note:" not in text, **arguments):
+def is_complete(text):
+    return "Note:" not in text.replace(mcp_text.note(NOTHING_FITS), "")
+
+
+async def ask(client, tool, *, once=is_complete, **arguments):
     """The first answer that satisfies `once`: by default, a complete one."""
     async with asyncio.timeout(120):
         while True:
@@ -306,4 +311,5 @@ async def test_configuration_in_the_docs_starts_a_server(root, small_embedder, p
     arguments = [word.replace("/path/to/project", str(root)) for word in entry["args"]]
     launch = StdioServerParameters(command=script(entry["command"]), args=arguments, env=os.environ)
     async with Client(launch) as client:
-        assert (await ask(client, "search", query="try once more")).startswith("src/retry.py")
+        answer = await ask(client, "search", query="try once more")
+        assert re.search(r"^(\S+):\d+-", answer, re.M)[1] == "src/retry.py"
