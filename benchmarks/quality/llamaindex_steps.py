@@ -1,31 +1,37 @@
-"""NDCG@10 of a LlamaIndex pipeline on repo-search, as each of our parts is swapped in.
+"""NDCG@10 on a Chroma collection that stock LlamaIndex filled, as only the retriever changes.
 
     python -m benchmarks.quality.llamaindex_steps DATA CHECKOUTS INDEXES [--stock MODEL]
 
-The arguments are those of `benchmarks.quality.repo_search`. Every step reads the same files.
+The arguments are those of `benchmarks.quality.repo_search`. It needs llama-index-retrievers-bm25.
+The last step is P3Retriever on an index of our own. Every step reads the same files.
 """
 
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
-from llama_index.core import Document, SimpleDirectoryReader, VectorStoreIndex
+from llama_index.core import SimpleDirectoryReader, VectorStoreIndex
 from llama_index.core.embeddings import BaseEmbedding
-from llama_index.core.node_parser import NodeParser, SentenceSplitter
-from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.llms import MockLLM
+from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.retrievers import BaseRetriever, QueryFusionRetriever
+from llama_index.core.retrievers.fusion_retriever import FUSION_MODES
 from llama_index.core.schema import TextNode
+from llama_index.vector_stores.chroma import ChromaVectorStore
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.quality.judged import Task, interval
+from benchmarks.quality.judged import Task, commit_questions, interval
+from benchmarks.quality.remembering import remembering
 from benchmarks.quality.repo_search import arguments, load
-from llama_index.embeddings.p3fusion import P3Embedding
-from llama_index.node_parser.p3fusion import P3NodeParser
 from llama_index.retrievers.p3fusion import P3Retriever
 from p3fusion.fusion.metrics import DEPTH
 from p3fusion.index import CodeIndex
+from p3fusion_chroma.store import client_settings, load_chroma
 
-STEPS = ("stock", "P3Embedding", "P3NodeParser", "P3Retriever")
+STEPS = ("stock", "BM25, ranks", "BM25, scores", "P3Retriever", "own index")
+OURS = STEPS.index("P3Retriever")
 
 
 class Stock(BaseEmbedding):
@@ -53,37 +59,43 @@ class Found:
     end_line: int
 
 
-def search(retriever: BaseRetriever, root: Path, sources: list[Document], text: str) -> list[Found]:
+def search(retriever: BaseRetriever, root: Path, text: str) -> list[Found]:
     found = []
     for node in (each.node for each in retriever.retrieve(text)):
         assert isinstance(node, TextNode)
         if "start_line" in node.metadata:
             found.append(Found(*(node.metadata[key] for key in ("path", "start_line", "end_line"))))
             continue
-        source = next(each for each in sources if each.doc_id == node.ref_doc_id)
-        first = source.text.count("\n", 0, node.start_char_idx or 0) + 1
-        path = Path(source.metadata["file_path"]).relative_to(root).as_posix()
-        found.append(Found(path, first, first + node.text.count("\n")))
+        file = Path(node.metadata["file_path"])
+        first = file.read_bytes().decode(errors="ignore").count("\n", 0, node.start_char_idx) + 1
+        found.append(Found(file.relative_to(root).as_posix(), first, first + node.text.count("\n")))
     return found
 
 
-def four_steps(task: Task, index: CodeIndex, stock: Stock) -> list[float]:
-    root = task.root.resolve()
-    files = sorted({root / entry.path for entry in index.chunks()})
-    documents = SimpleDirectoryReader(input_files=files).load_data()
-    ours = P3Embedding.from_settings(index.embedder.settings)
-
-    def by_vectors(parser: NodeParser, embedding: BaseEmbedding) -> BaseRetriever:
-        store = VectorStoreIndex(parser.get_nodes_from_documents(documents), embed_model=embedding)
-        return store.as_retriever(similarity_top_k=DEPTH)
-
-    retrievers = (
-        by_vectors(SentenceSplitter(), stock),
-        by_vectors(SentenceSplitter(), ours),
-        by_vectors(P3NodeParser(root=root), ours),
-        P3Retriever(index, similarity_top_k=DEPTH),
+def retrievers(root: Path, ours: CodeIndex, stock: Stock, folder: Path) -> list[BaseRetriever]:
+    """One for each of `STEPS`. The stock collection is kept in `folder`."""
+    client = load_chroma().PersistentClient(folder, client_settings())
+    store = ChromaVectorStore(client.get_or_create_collection("stock"))
+    index = VectorStoreIndex.from_vector_store(store, stock)
+    if not store.client.count():
+        files = sorted({root / entry.path for entry in ours.chunks()})
+        index.insert_nodes(SentenceSplitter()(SimpleDirectoryReader(input_files=files).load_data()))
+    dense = index.as_retriever(similarity_top_k=DEPTH)
+    bm25 = import_module("llama_index.retrievers.bm25").BM25Retriever.from_defaults(
+        nodes=store.get_nodes(None), similarity_top_k=DEPTH
     )
-    return [task.score(partial(search, each, root, documents)) for each in retrievers]
+    fused = (
+        QueryFusionRetriever(
+            [dense, bm25],
+            MockLLM(),
+            mode=mode,
+            similarity_top_k=DEPTH,
+            num_queries=1,
+            use_async=False,
+        )
+        for mode in (FUSION_MODES.RECIPROCAL_RANK, FUSION_MODES.RELATIVE_SCORE)
+    )
+    return [dense, *fused, *(P3Retriever(each, similarity_top_k=DEPTH) for each in (index, ours))]
 
 
 def main() -> None:
@@ -91,21 +103,28 @@ def main() -> None:
     parser.add_argument("--stock", default="sentence-transformers/all-MiniLM-L6-v2")
     options = parser.parse_args()
     stock = Stock(model=SentenceTransformer(options.stock))
+    tables: dict[str, list[list[float]]] = {"files": [], "functions": []}
     _print_row("", list(STEPS))
-    rows = []
     for task in load(options.data, options.checkouts, options.only):
-        with task.open(options.indexes, options.pair) as index:
-            index.ingest(task.root)
-            rows.append(four_steps(task, index, stock))
-        _print_row(task.name, [f"{score:.3f}" for score in rows[-1]])
-    columns = list(zip(*rows, strict=True))
-    _print_row(f"mean of {len(rows)}", [f"{fmean(column):.3f}" for column in columns])
-    for name, column, before in zip(STEPS[1:], columns[1:], columns, strict=False):
-        print(f"{name} adds {interval(column, before)}")
+        root = task.root.resolve()
+        with remembering(options.indexes), task.open(options.indexes, options.pair) as index:
+            index.ingest(root)
+            steps = retrievers(root, index, stock, options.indexes / f"{task.name}-stock")
+            by_commits = Task(task.name, root, commit_questions(root))
+            for (level, rows), asked in zip(tables.items(), (task, by_commits), strict=True):
+                if asked.questions:
+                    rows.append([asked.score(partial(search, each, root)) for each in steps])
+                    name = f"{task.name}, {level} ({len(asked.questions)})"
+                    _print_row(name, [f"{score:.3f}" for score in rows[-1]])
+    for level, rows in tables.items():
+        columns = list(zip(*rows, strict=True))
+        _print_row(f"{level}, mean of {len(rows)}", [f"{fmean(each):.3f}" for each in columns])
+        for name, column in zip(STEPS[:OURS], columns, strict=False):
+            print(f"P3Retriever against {name}: {interval(columns[OURS], column)}")
 
 
 def _print_row(name: str, cells: list[str]) -> None:
-    print(f"{name:20}" + "".join(f"{cell:14}" for cell in cells), flush=True)
+    print(f"{name:32}" + "".join(f"{cell:14}" for cell in cells), flush=True)
 
 
 if __name__ == "__main__":

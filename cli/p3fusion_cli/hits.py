@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,21 +14,22 @@ import click
 from p3fusion_cli.output import NOTHING_FITS, console, notice, one_line, print_json, printable
 
 if TYPE_CHECKING:
-    from p3fusion.index import CodeIndex, Coverage, Hit, Hits, Item, Mode, Shown, Use
+    from p3fusion.index import CodeIndex, Coverage, Hit, Hits, Item, Mode, Repositories, Shown, Use
     from p3fusion_cli.search_options import Search
 
 _STALE = "stale: the file has changed since it was ingested"
 _NONE_IN_FILTER = "No results within the filters. `p3fusion status` tells what is indexed."
 
 
-def show(hits: Hits, index: CodeIndex, search: Search, *, as_json: bool) -> None:
+def show(hits: Hits, index: CodeIndex | Repositories, search: Search, *, as_json: bool) -> None:
     """Print the results as text, grep or json, and say if the search could not cover everything."""
     coverage = index.coverage()
     if as_json:
         counts = {"embedded": coverage.embedded, "chunks": coverage.chunks}
         print_json(results(hits) | {"doubtful": hits.doubtful} | counts)
     else:
-        print_hits(hits, index.root, search.style)
+        by_name = getattr(index, "indexes", {None: index})
+        print_hits(hits, {name: each.root for name, each in by_name.items()}, search.style)
     if not hits:
         filtered = search.paths or search.languages or search.excluded
         notice(_NONE_IN_FILTER if filtered else "No results.")
@@ -43,10 +44,12 @@ def results(hits: Sequence[Hit | Item | Shown | Use]) -> dict[str, Any]:
     return {"results": [{k: v for k, v in row.items() if v is not None} for row in rows]}
 
 
-def print_hits(hits: Sequence[Hit], root: Path | None, style: str) -> None:
+def print_hits(hits: Sequence[Hit], roots: Mapping[str | None, Path | None], style: str) -> None:
     """Paths open from the working directory, if the tree is on this machine."""
     for position, hit in enumerate(hits):
-        path = from_here(hit.path, root)
+        root = roots[hit.repository]
+        path = f"{hit.repository}/{hit.path}" if hit.repository and not root else hit.path
+        path = from_here(path, root)
         if style == "grep":
             click.echo(_grep_line(hit, path))
             continue
@@ -93,6 +96,7 @@ def _print_text(hit: Hit, path: str) -> None:
     else:
         place = f"{path} (cell {hit.cell}, lines {lines})" if hit.cell else f"{path}:{lines}"
     symbol = one_line(hit.symbol) + " (part)" * hit.partial
+    symbol = f"[{one_line(hit.repository)}] {symbol}" if hit.repository else symbol
     code, notes = printable(hit.text), _explained(hit)
     if hit.signature:
         notes += [printable(hit.signature), "..."]

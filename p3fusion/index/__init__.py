@@ -5,6 +5,7 @@ from p3fusion.index.entry import Entry
 from p3fusion.index.errors import EmptyFilter, NoIndex
 from p3fusion.index.ingesting.ingest import IngestReport
 from p3fusion.index.progress import Progress
+from p3fusion.index.repositories import Repositories
 from p3fusion.index.status import Status
 from p3fusion.index.storage.catalog import Coverage
 from p3fusion.ranking import Hit, Hits, Mode
@@ -26,6 +27,7 @@ __all__ = [
     "Mode",
     "NoIndex",
     "Progress",
+    "Repositories",
     "Shown",
     "Status",
     "UnknownName",

@@ -14,7 +14,6 @@ from p3fusion.index.dense import DenseSearch
 from p3fusion.index.scope import Scope
 from p3fusion.index.storage import keywords
 from p3fusion.index.storage.catalog import Catalog
-from p3fusion.ranking import Meaning
 from p3fusion.ranking.corpus import Corpus
 from p3fusion.ranking.meaning import VectorMeaning
 from p3fusion.ranking.postings import Postings
@@ -57,7 +56,7 @@ class CatalogLibrary:
     def definitions(self, path: str) -> list[Definition]:
         return self.catalog.definitions_at(path)
 
-    def meaning(self, query: Query, steering: Steering | None = None) -> Meaning:
+    def meaning(self, query: Query, steering: Steering | None = None) -> VectorMeaning:
         """Runs each model once on each of the question's views."""
         dense, embedder = self.dense, self.dense.embedder
         members = query.views(

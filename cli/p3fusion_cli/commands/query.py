@@ -13,6 +13,14 @@ from p3fusion_cli.search_options import Search, search_options
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @search_options
+@click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="An ingested folder to search. Repeat it to rank several as one.",
+)
 @click.option("--explain", is_flag=True, help="Show why each result is where it is.")
 @click.option("--toward", multiple=True, metavar="CONCEPT", help="Prefer code with this quality.")
 @click.option("--away", multiple=True, metavar="CONCEPT", help="Prefer code without it.")
@@ -30,6 +38,7 @@ from p3fusion_cli.search_options import Search, search_options
 def command(
     words: tuple[str, ...],
     search: Search,
+    roots: tuple[Path, ...],
     explain: bool,
     toward: tuple[str, ...],
     away: tuple[str, ...],
@@ -44,17 +53,21 @@ def command(
     \b
     Example:
       p3fusion query "parse a config file" -k 5 --path src --lang python
+      p3fusion query "refresh a token" --root ../api --root ../web
     """
     if (toward or away) and search.mode == "keyword":
         raise click.UsageError("--toward and --away steer by meaning, so not with --mode keyword.")
     if (strength is not None or concepts) and not (toward or away):
         raise click.UsageError("--strength and --concepts need --toward or --away.")
-    index = place.open(models)
+    index, *others = (place.open(models, root) for root in roots or [Path()])
     steering = None
     if toward or away:
         from p3fusion.diagnostics.steering import steer_by
 
         steering = steer_by(index.embedder, toward, away, strength, concepts)
-    arguments = search.arguments(index.root)
-    found = index.search(" ".join(words), explain=explain, steering=steering, **arguments)
-    hits.show(found, index, search, as_json=as_json)
+    from p3fusion.index import Repositories
+
+    searched = Repositories([index, *others]) if others else index
+    arguments = search.arguments(None if others else index.root)
+    found = searched.search(" ".join(words), explain=explain, steering=steering, **arguments)
+    hits.show(found, searched, search, as_json=as_json)

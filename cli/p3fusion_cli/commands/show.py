@@ -48,7 +48,7 @@ def command(
     elif is_ambiguous:
         click.echo("\n".join(navigation_text.of_candidates(found, partial(from_here, root=root))))
     else:
-        print_hits([each.as_hit() for each in found], root, "text")
+        print_hits([each.as_hit() for each in found], {None: root}, "text")
     if is_ambiguous:
         notice(f"{len(found):,} definitions have this name. Choose one by its FILE:LINE.")
     elif found[0].pages > 1:
