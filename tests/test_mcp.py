@@ -313,3 +313,27 @@ async def test_configuration_in_the_docs_starts_a_server(root, small_embedder, p
     async with Client(launch) as client:
         answer = await ask(client, "search", query="try once more")
         assert re.search(r"^(\S+):\d+-", answer, re.M)[1] == "src/retry.py"
+
+
+async def test_several_roots_are_searched_as_one_and_paths_name_them(root, tmp_path, tiny_models):
+    jobs = write(tmp_path / "jobs", {"src/retry.py": "def retry_job():\n    retry_request()\n"})
+    flags = ["--root", jobs, *model_flags(tiny_models), "--calibration", "none"]
+    async with launched(root, *flags) as client:
+
+        async def places(**arguments):
+            text = await ask(client, "search", query="retry", locations_only=True, **arguments)
+            return set(re.findall(r"^(\S+):\d+-", text, re.MULTILINE))
+
+        assert await places(path="src/retry.py") == {"tree/src/retry.py", "jobs/src/retry.py"}
+        assert await places(path="jobs") == await places(exclude="tree") == {"jobs/src/retry.py"}
+        assert "jobs/src/retry.py" not in await places(exclude="jobs/src")
+        for target in ("retry_job", "jobs/src/retry.py:2"):
+            shown = await ask(client, "show", target=target)
+            assert shown.startswith("jobs/src/retry.py:1-2 retry_job")
+        used = await ask(client, "uses", name="retry_request")
+        assert "jobs/src/retry.py" in used
+        assert "tree/src/retry.py" in used
+        assert "jobs/src/retry.py" in await ask(client, "outline")
+        assert "one of tree/, jobs/" in await ask(client, "show", target="src/retry.py:2")
+        assert "is outside" in await ask(client, "outline", path="jobs/../tree")
+        assert (await ask(client, "status")).count("Root: ") == 2

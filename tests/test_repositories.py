@@ -123,3 +123,11 @@ def test_query_takes_several_roots_and_prints_paths_that_open(opened, monkeypatc
     )
     (hit,) = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)["results"]
     assert (hit["repository"], hit["path"]) == ("jobs", "src/retry.py")
+
+
+def test_query_reads_a_pasted_report_from_stdin(opened):
+    command = ["query", "-", "--root", str(opened["jobs"].root), "-k", "1", "--json"]
+    pasted = "It fails in the café:\r\n\r\nretry_job returns nothing".encode("utf-16")
+    (hit,) = json.loads(CliRunner().invoke(main, command, input=pasted).stdout)["results"]
+    assert hit["symbol"] == "retry_job"
+    assert "the query is empty" in CliRunner().invoke(main, command, input="").stderr

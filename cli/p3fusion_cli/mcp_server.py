@@ -1,24 +1,24 @@
 """The MCP server: read-only tools over a live index."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from p3fusion.arguments import several
 from p3fusion.errors import P3Error
 from p3fusion.index import Mode
 from p3fusion.index.folder import Folder
 from p3fusion.ranking.navigation.showing import Location
 from p3fusion.watching.live import LiveIndex
 from p3fusion_cli import mcp_text
+from p3fusion_cli.mcp_folders import Folders, Served
 
 _INSTRUCTIONS = (
     "Finds and reads this project's code, and follows edits. Start with `search` when you do not "
@@ -30,7 +30,6 @@ _INSTRUCTIONS = (
 _CLOSING_SECONDS = 1.5
 _DEFAULT_HITS = 8
 
-T = TypeVar("T")
 Limit = Annotated[int, Field(ge=1, le=mcp_text.MAX_HITS)]
 Within = Annotated[str | None, Field(description="Look only in this file, folder or glob.")]
 Excluded = Annotated[
@@ -42,29 +41,26 @@ Cell = Annotated[int | None, Field(description="In a notebook, the line's cell."
 Page = Annotated[int, Field(ge=1)]
 
 
-def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
-    """Paths in and out are relative to `root`, and never lead outside it."""
+def build_server(live: LiveIndex, root: Path, *others: tuple[LiveIndex, Path]) -> MCPServer[None]:
+    """Paths in and out are relative to a root, and never lead outside it."""
+    folders = Folders([(live, root), *others])
+    labels = ", ".join(each.label for each in folders.all)
 
     @asynccontextmanager
     async def lifespan(_: MCPServer[None]) -> AsyncIterator[None]:
         # By now the SDK has moved stdout aside, so no library's chatter can reach the client.
-        live.start()
+        for each in folders.all:
+            each.live.start()
         try:
             yield
         finally:
-            live.close(_CLOSING_SECONDS)
-
-    @contextmanager
-    def answering(wait: Callable[[], T]) -> Iterator[tuple[Folder, T]]:
-        try:
-            notes = wait()
-            yield Folder.of(root, live.index.root), notes
-        except P3Error as error:
-            raise ToolError(mcp_text.clipped(str(error))) from error
+            for each in folders.all:
+                each.live.close(_CLOSING_SECONDS / len(folders.all))
 
     server = MCPServer(
         "p3fusion",
-        instructions=_INSTRUCTIONS,
+        instructions=_INSTRUCTIONS
+        + f" Paths begin with their repository: {labels}." * bool(others),
         version=version("p3fusion"),
         lifespan=lifespan,
         log_level="WARNING",
@@ -91,17 +87,10 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
 
         The best hits come with their code, and the rest as one line each, which `show` opens.
         """
-        with answering(live.catch_up) as (folder, notes):
-            hits = live.index.search(
-                query,
-                limit,
-                mode=live.available_mode(mode),
-                exclude=_excluded(exclude, folder),
-                per_file=per_file,
-                path=folder.scope(path),
-                language=language,
-            )
-            return mcp_text.of_hits(hits, folder, notes, locations=locations_only)
+        with _answering():
+            options = {"limit": limit, "language": language, "per_file": per_file}
+            hits, notes = folders.search(query, mode, path, exclude, **options)
+            return mcp_text.of_hits(hits, Folder(root), notes, locations=locations_only)
 
     @tool
     def show(
@@ -114,12 +103,20 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
 
         Use it when you know a name, or a line in the definition. A shared name lists candidates.
         """
-        with answering(live.wait_until_made) as (folder, _):
-            if location := Location.read(target):
-                target = str(replace(location, path=folder.to_index(location.path)))
+        location = Location.read(target)
+
+        def answer(served: Served) -> str:
+            folder, asked = served.folder, target
+            if location:
+                asked = str(replace(location, path=folder.to_index(location.path)))
             within = folder.scope(None if location else path)
-            found = live.index.show(target, path=within, cell=cell, page=page)
+            found = served.live.index.show(asked, path=within, cell=cell, page=page)
             return mcp_text.of_shown(found, folder, page)
+
+        with _answering():
+            return folders.each(
+                folders.holder_of(location.path).label if location else path, answer
+            )
 
     @tool
     def uses(
@@ -134,11 +131,14 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
         One line each, under the function that holds it: calls first, and source before tests.
         It goes by name, not by type, so namesakes are listed too.
         """
-        with answering(live.wait_until_made) as (folder, _):
-            found = live.index.uses(
-                name, path=folder.scope(path), language=language, exclude=_excluded(exclude, folder)
-            )
-            return mcp_text.of_uses(found, folder, page)
+
+        def answer(served: Served) -> str:
+            within, excluded = served.folder.scope(path), folders.excluded(exclude, served)
+            found = served.live.index.uses(name, path=within, language=language, exclude=excluded)
+            return mcp_text.of_uses(found, served.folder, page)
+
+        with _answering():
+            return folders.each(path, answer)
 
     @tool
     def outline(path: str = ".", page: Page = 1) -> str:
@@ -146,9 +146,13 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
 
         A file gives its definitions with lines and signatures; a folder, its files' main names.
         """
-        with answering(live.wait_until_made) as (folder, _):
-            items = live.index.outline(folder.to_index(path))
-            return mcp_text.of_outline(items, folder, page)
+
+        def answer(served: Served) -> str:
+            items = served.live.index.outline(served.folder.to_index(path))
+            return mcp_text.of_outline(items, served.folder, page)
+
+        with _answering():
+            return folders.each(None if path == "." else folders.holder_of(path).label, answer)
 
     @tool
     def similar(
@@ -161,13 +165,15 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
         locations_only: Locations = False,
     ) -> str:
         """Find duplicates of the function or class at a line of a file, and code like it."""
-        with answering(live.catch_up) as (folder, notes):
-            hits = live.index.similar(
+        with _answering():
+            served = folders.holder_of(file)
+            notes, folder = served.catch_up(), served.folder
+            hits = served.live.index.similar(
                 folder.to_index(file),
                 line,
                 limit,
                 cell=cell,
-                mode=live.available_mode("hybrid"),
+                mode=served.live.available_mode("hybrid"),
                 path=folder.scope(path),
                 language=language,
             )
@@ -176,12 +182,20 @@ def build_server(live: LiveIndex, root: Path) -> MCPServer[None]:
     @tool
     def status() -> str:
         """Tell what is indexed, how much of it is embedded, and what was left out."""
-        with answering(live.catch_up) as (folder, notes):
-            return mcp_text.of_status(live.index.status(), folder, notes)
+
+        def answer(served: Served) -> str:
+            notes = served.catch_up()
+            return mcp_text.of_status(served.live.index.status(), served.folder, notes)
+
+        with _answering():
+            return folders.each(None, answer)
 
     return server
 
 
-def _excluded(patterns: list[str] | str | None, folder: Folder) -> list[str]:
-    """A bare name means every file or folder of that name."""
-    return [folder.scope(each) if "/" in each.rstrip("/") else each for each in several(patterns)]
+@contextmanager
+def _answering() -> Iterator[None]:
+    try:
+        yield
+    except P3Error as error:
+        raise ToolError(mcp_text.clipped(str(error))) from error

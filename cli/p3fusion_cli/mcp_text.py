@@ -39,7 +39,7 @@ def of_hits(hits: Hits, folder: Folder, notes: Sequence[str], *, locations: bool
 
 def of_shown(found: Sequence[Shown], folder: Folder, page: int | None) -> str:
     if any(each.text is None for each in found):
-        lines = list(navigation_text.of_candidates(found, _naming(folder)))
+        lines = list(navigation_text.of_candidates(found, folder.shown))
         heading = f"{len(found):,} definitions have this name. Show one by its FILE:LINE."
         return _answer(heading, _page_of(lines, page or 1))
     first = found[0]
@@ -50,7 +50,7 @@ def of_shown(found: Sequence[Shown], folder: Folder, page: int | None) -> str:
 
 def of_outline(items: Items, folder: Folder, page: int) -> str:
     if navigation_text.is_of_folder(items):
-        lines = list(navigation_text.of_folder(items, _naming(folder)))
+        lines = list(navigation_text.of_folder(items, folder.shown))
     else:
         lines = list(navigation_text.of_file(items)) or [navigation_text.NO_DEFINITIONS]
     omitted = f"Not listed: {counted(items.omitted, 'file')}." * bool(items.omitted)
@@ -61,7 +61,7 @@ def of_uses(uses: Uses, folder: Folder, page: int) -> str:
     """A page ends by telling what is still to come, so that an agent can stop there."""
 
     def lines(some: Sequence[Use]) -> str:
-        return "\n".join(navigation_text.of_uses(some, _naming(folder)))
+        return "\n".join(navigation_text.of_uses(some, folder.shown))
 
     # A use costs the lines that it adds to the one before it.
     sizes = [
@@ -123,10 +123,6 @@ def _cut(sizes: Sequence[int], page_size: int, page: int) -> tuple[slice, int]:
     return slice(starts[page - 1], [*starts, len(sizes)][page]), len(starts)
 
 
-def _naming(folder: Folder) -> navigation_text.Naming:
-    return lambda path: path.removeprefix(folder.prefix)
-
-
 def _in_full(hit: Hit, folder: Folder) -> str:
     code = f"{hit.signature}\n...\n{hit.text}" if hit.signature else hit.text
     return _heading(hit, folder) + _fenced(code)
@@ -139,7 +135,7 @@ def _brief(hit: Hit, folder: Folder) -> str:
 
 
 def _heading(hit: Hit, folder: Folder) -> str:
-    place = f"{hit.path.removeprefix(folder.prefix)}:{hit.start_line}-{hit.end_line}"
+    place = f"{folder.shown(hit.path)}:{hit.start_line}-{hit.end_line}"
     cell = f" (cell {hit.cell})" if hit.cell else ""
     stale = " (stale: the file has changed)" if hit.stale else ""
     return clipped(

@@ -13,10 +13,14 @@ from p3fusion.index.scope import anchored
 
 @dataclass(frozen=True)
 class Folder:
-    """Translates between paths from `path` and the index's, which begin with `prefix`."""
+    """Translates between paths from `path` and the index's, which begin with `prefix`.
+
+    Among several folders, its paths begin with `label`.
+    """
 
     path: Path
     prefix: str = ""
+    label: str = ""
 
     @classmethod
     def of(cls, path: Path, tree: Path | None) -> Self:
@@ -31,7 +35,8 @@ class Folder:
         """A file, folder or glob, relative or absolute. One that leads outside is refused."""
         if "\0" in path:
             raise P3Error("a path cannot hold a NUL character.")
-        full = Path(os.path.realpath(self.path / path))
+        inner = path[len(self.label) :] if f"{path}/".startswith(self.label) else path
+        full = Path(os.path.realpath(self.path / inner))
         if not full.is_relative_to(self.path):
             raise P3Error(f"{path} is outside {self.path}. Name a path within that folder.")
         return posixpath.normpath(self.prefix + full.relative_to(self.path).as_posix())
@@ -42,4 +47,7 @@ class Folder:
 
     def from_index(self, paths: Iterable[str]) -> list[str]:
         """Those of the index's paths that lie in the folder."""
-        return [path.removeprefix(self.prefix) for path in paths if path.startswith(self.prefix)]
+        return [self.shown(path) for path in paths if path.startswith(self.prefix)]
+
+    def shown(self, path: str) -> str:
+        return self.label + path.removeprefix(self.prefix)

@@ -136,7 +136,7 @@ def _within(name: str, names: Iterable[str], scope: Scope) -> Scope:
     def own(globs: Sequence[str], whole: str) -> tuple[str, ...]:
         inner = (glob.removeprefix(f"{name}/") for glob in globs if glob.startswith(f"{name}/"))
         kept = (glob for glob in globs if not f"{glob}/".startswith(others))
-        return *kept, *inner, *(["*"] if whole in globs else [])
+        return *kept, *inner, *(["*"] if name in globs or whole in globs else [])
 
     if not (paths := own(scope.paths, name)) and scope.paths:
         raise EmptyFilter

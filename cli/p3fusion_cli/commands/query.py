@@ -1,5 +1,6 @@
 """`p3fusion query`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -48,7 +49,7 @@ def command(
     place: Place,
     as_json: bool,
 ) -> None:
-    """Find the code that TEXT describes or names.
+    """Find the code that TEXT describes or names. A TEXT of - is read from stdin.
 
     \b
     Example:
@@ -66,8 +67,10 @@ def command(
 
         steering = steer_by(index.embedder, toward, away, strength, concepts)
     from p3fusion.index import Repositories
+    from p3fusion.source import decode
 
+    text = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
     searched = Repositories([index, *others]) if others else index
     arguments = search.arguments(None if others else index.root)
-    found = searched.search(" ".join(words), explain=explain, steering=steering, **arguments)
+    found = searched.search(text, explain=explain, steering=steering, **arguments)
     hits.show(found, searched, search, as_json=as_json)
