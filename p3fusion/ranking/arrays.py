@@ -10,6 +10,8 @@ Vectors = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+_SAMPLED = 16
+
 
 def scaled(values: Values) -> Values:
     """Relative to the greatest, which makes scores comparable from one query to the next."""
@@ -19,7 +21,11 @@ def scaled(values: Values) -> Values:
 
 def greatest(values: Values, count: int) -> Integers:
     """The positions of the greatest finite values, in order. Of equal ones, the first win."""
-    finite = np.flatnonzero(values > -np.inf)
+    # What the best of a sample reach, the best of all do too, so most values need no second look.
+    sample = values[::_SAMPLED]
+    sample = sample[sample > -np.inf]
+    bound = np.partition(sample, -count)[-count] if len(sample) > count else None
+    finite = np.flatnonzero(values > -np.inf if bound is None else values >= bound)
     if len(finite) > count:
         finite = finite[values[finite] >= np.partition(values[finite], -count)[-count]]
     return finite[np.argsort(-values[finite], kind="stable")[:count]]

@@ -10,7 +10,7 @@ import numpy as np
 from p3fusion.ranking.arrays import Integers, Mask, Values, spans
 from p3fusion.ranking.paths import Paths
 from p3fusion.ranking.roles import SOURCE, TEST, role_of
-from p3fusion.ranking.tokens import ROW, Rows
+from p3fusion.ranking.tokens import ROW, Kind, Rows
 
 # More passages than a chunk has lines.
 _NTH_BITS = 11
@@ -77,6 +77,10 @@ class Corpus:
     @cached_property
     def paths(self) -> Paths:
         return Paths([file.path for file in self.files])
+
+    @cached_property
+    def is_function(self) -> Mask:
+        return np.equal(self.rows["kind"], Kind.FUNCTION)
 
     @cached_property
     def roles(self) -> Integers:

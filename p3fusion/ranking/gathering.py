@@ -17,7 +17,7 @@ from p3fusion.ranking.library import Library, Meaning
 from p3fusion.ranking.matches import Matches
 from p3fusion.ranking.question import Question
 from p3fusion.ranking.signals import WordSignals
-from p3fusion.ranking.tokens import Kind, defining_loosely
+from p3fusion.ranking.tokens import defining_loosely
 
 # Candidates by words, by each view's vector, and as the best of their files.
 _BY_WORDS = 200
@@ -91,12 +91,12 @@ def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
     for name in matches.question.identifiers:
         if len(defined := matches.holding(defining_loosely(name))):
             own[defined] += 0.5 / len(defined) ** 0.5
-    found = (own > 0) | (by_path > 0)[corpus.file_of]
+    found = (own > 0) | np.repeat(by_path > 0, corpus.file_sizes)
     if not found.any():
         return np.empty(0, np.int64)
-    of_file = (files["file words"] + by_path / 2)[corpus.file_of]
-    rough = own + (of_file + matches.roles) / 2 + (corpus.rows["kind"] == Kind.FUNCTION) / 10
-    rough[~found] = -np.inf
+    of_file = np.repeat(files["file words"] + by_path / 2, corpus.file_sizes)
+    rough = own + (of_file + matches.roles) / 2 + corpus.is_function * 0.1
+    rough = np.where(found, rough, -np.inf)
     best_files = greatest(np.maximum.reduceat(rough, corpus.file_starts), max(_BY_FILE, limit))
     firsts = [at[rough[at].argmax()] for at in map(corpus.passages_in, best_files)]
     # Words alone, so that a message or a key is found in any kind of file.

@@ -16,6 +16,9 @@ from p3fusion.ranking.postings import OFFSET_BITS, Postings
 from p3fusion.ranking.tokens import IndexedFile, index_file
 from p3fusion.source import Chunk, Definition
 
+# The postings of a token in this many passages are kept: they cost most, and are asked for most.
+_COMMON = 200
+
 
 @dataclass(frozen=True)
 class _Segment:
@@ -50,6 +53,7 @@ class MemoryLibrary:
         self._segments: list[_Segment] = []
         self._arrived: list[_Segment] = []
         self._removed: list[int] = []
+        self._common: dict[int, Postings] = {}
         self._corpus: Corpus | None = None
 
     def put(
@@ -74,7 +78,7 @@ class MemoryLibrary:
         return ids
 
     def remove(self, key: str) -> None:
-        self._corpus = None
+        self._corpus, self._common = None, {}
         if file := self._files.pop(key, None):
             self._definitions.pop(file.path, None)
             self._removed += file.passage_ids.tolist()
@@ -88,7 +92,7 @@ class MemoryLibrary:
         """A library of a corpus made from these files, to search while others are put."""
         self._merge()
         frozen = copy(self)
-        frozen._corpus, frozen._segments = corpus, [*self._segments]
+        frozen._corpus, frozen._segments, frozen._common = corpus, [*self._segments], {}
         return frozen
 
     @property
@@ -104,8 +108,12 @@ class MemoryLibrary:
 
     def postings(self, token: str) -> Postings:
         corpus, number = self.corpus, self._numbers.get(token, -1)
-        found = [segment.find(number) for segment in self._segments]
-        return Postings.of(np.concatenate([np.empty(0, np.int64), *found]), corpus)
+        if (postings := self._common.get(number)) is None:
+            found = [segment.find(number) for segment in self._segments]
+            postings = Postings.of(np.concatenate([np.empty(0, np.int64), *found]), corpus)
+            if len(postings.passages) >= _COMMON:
+                self._common[number] = postings
+        return postings
 
     def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
         return {id_: chunk for id_ in ids if (chunk := self._chunks.get(id_))}

@@ -1,6 +1,7 @@
 """Matches the words of a query against the paths of files."""
 
 import posixpath
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
@@ -38,8 +39,11 @@ class Paths:
                 self._named[word].append(file)
             for word in set(parts(bare)):
                 self._holding[word].append(file)
-        self._words = np.array(list(self._holding), dtype=str)
-        self._stems = np.array(list(map(stem, self._holding)), dtype=str)
+        self._words = sorted(self._holding)
+        self._by_stem: dict[str, list[str]] = {}
+        for word in self._words:
+            self._by_stem.setdefault(stem(word), []).append(word)
+        self._reversed_stems = sorted(root[::-1] for root in self._by_stem)
 
     def ending_in(self, written: str) -> tuple[list[int], int]:
         """The files whose paths share the longest end with a written path, and how many names."""
@@ -69,8 +73,8 @@ class Paths:
         )
         # "Thread pool" may be `threadpool`.
         compounds = (stem(left + right) for left, right in pairwise(asked))
-        whole = np.isin(self._stems, [*terms, *compounds])
-        likeness.update(dict.fromkeys(self._words[whole].tolist(), 1.0))
+        for root in (*terms, *compounds):
+            likeness.update(dict.fromkeys(self._by_stem.get(root, ()), 1.0))
         matched = np.zeros_like(self._name_lengths)
         for word, value in likeness.items():
             matched[self._named.get(word, [])] += value
@@ -86,14 +90,18 @@ class Paths:
 
     def _like(self, part: str) -> Iterator[tuple[str, float]]:
         root = stem(part)
-        exact = self._stems == root
-        partial = np.strings.startswith(part, self._words)
-        partial &= np.strings.str_len(self._words) >= SHORTEST_ABBREVIATION
+        starts = (part[:size] for size in range(SHORTEST_ABBREVIATION, len(part) + 1))
+        partial = [word for word in starts if word in self._holding]
         if len(root) >= SHORTEST_FRAGMENT:
-            partial |= np.strings.startswith(self._words, root)
-            partial |= np.strings.endswith(self._stems, root)
-        for at in np.flatnonzero(exact | partial):
-            yield str(self._words[at]), 1.0 if exact[at] else PARTIAL_MATCH
+            partial += _starting(self._words, root)
+            for ending in _starting(self._reversed_stems, root[::-1]):
+                partial += self._by_stem[ending[::-1]]
+        exact = dict.fromkeys(self._by_stem.get(root, ()), 1.0)
+        return iter((dict.fromkeys(partial, PARTIAL_MATCH) | exact).items())
+
+
+def _starting(ordered: list[str], start: str) -> list[str]:
+    return ordered[bisect_left(ordered, start) : bisect_left(ordered, f"{start}\U0010ffff")]
 
 
 def _name(bare_path: str) -> str:

@@ -1,6 +1,7 @@
 """p3fusion's ranking over a collection that the user filled."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -94,15 +95,16 @@ class CollectionStore:
         return Part(reader.name, library, ListedMeaning(listed), space)
 
     def fetch(self, chunk_ids: Sequence[int]) -> tuple[dict[int, Record], bool]:
-        with self._mirror.lock:
-            known = self._mirror.records.record_ids
-            asked = {known[id_]: id_ for id_ in chunk_ids if id_ in known}
-            # The journal vouches for the filter, which costs a server a search of its own.
-            where = self._where if self._mirror.blind else None
-            records = {each.id: each for each in self._reader.records([*asked], where)}
-            same = not self._mirror.learn(records.values()) and len(records) == len(chunk_ids)
-            self._mirror.reread(self._reader, [*asked.keys() - records.keys()])
-        return {asked[id_]: record for id_, record in records.items()}, same
+        mirror = self._mirror
+        with mirror.lock:
+            ids = mirror.records.record_ids
+            asked = {ids[id_]: id_ for id_ in chunk_ids if id_ in ids}
+            records = {id_: mirror.known[id_] for id_ in asked}
+            if mirror.blind:
+                records = {each.id: each for each in self._reader.records([*asked], self._where)}
+            same = not mirror.learn(records.values()) and len(records) == len(chunk_ids)
+            mirror.reread(self._reader, [*asked.keys() - records.keys()])
+        return {asked[id_]: deepcopy(record) for id_, record in records.items()}, same
 
     def reread(self) -> None:
         with self._mirror.lock:
@@ -114,7 +116,8 @@ class CollectionStore:
         got = self._reader.nearest(vector, limit, self._where, include)
         with self._mirror.lock:
             texts = zip(got["ids"], got.get("documents", ()), strict=False)
-            changed = [id_ for id_, text in texts if not self._mirror.has(id_, text)]
+            known = self._mirror.known
+            changed = [id_ for id_, text in texts if id_ not in known or known[id_].text != text]
             self._mirror.reread(self._reader, changed)
         distances = np.array(got["distances"]) / (2 if self._measure == "l2" else 1)
         return dict(zip(got["ids"], (1 - distances).tolist(), strict=True))

@@ -9,7 +9,7 @@ from p3fusion.errors import P3Error
 from p3fusion.ranking import Library, Question
 from p3fusion.ranking.question import telling
 from p3fusion.ranking.stores.records import RecordLibrary
-from p3fusion.ranking.terms import terms
+from p3fusion.ranking.terms import MAX_WORD_LENGTH, terms
 from p3fusion_chroma.journal import changes_since
 from p3fusion_chroma.reading import PAGE, Reader, Record, Where
 
@@ -28,7 +28,7 @@ class Mirror:
 
     def __init__(self) -> None:
         self.lock, self.records, self.blind = threading.RLock(), RecordLibrary(), True
-        self._hashes: dict[str, tuple[int, int]] = {}
+        self.known: dict[str, Record] = {}
         self._order: list[str] = []
         self._filtered: dict[str, tuple[set[str], Library]] = {}
         self._last_write, self._swept, self._swept_at = -1, 0, time.monotonic()
@@ -40,7 +40,7 @@ class Mirror:
             self._follow_order(reader)
             self._sweep(reader)
             self._look_up_rare_words(reader, question)
-        if self._hashes and not self._has_text:
+        if self.known and not self._has_text:
             raise P3Error(
                 f"{reader.name} holds no documents, only vectors, so it has no words to search.\n"
                 "Add its records with `documents=`."
@@ -59,39 +59,36 @@ class Mirror:
     def learn(self, records: Iterable[Record]) -> bool:
         """Whether any of them is news."""
         news = False
-        for id_, text, metadata in records:
-            hashes = hash(text), hash(repr(sorted((metadata or {}).items())))
-            if self._hashes.get(id_) != hashes:
-                self.records.put(id_, text, metadata or {})
-                self._hashes[id_], self._filtered, news = hashes, {}, True
-                self._has_text |= bool(text)
-                self.from_llamaindex |= "_node_content" in (metadata or {})
+        for record in records:
+            if self.known.get(record.id) != record:
+                self.records.put(record.id, record.text, record.metadata or {})
+                self._filtered, news = {}, True
+                self._has_text |= bool(record.text)
+                self.from_llamaindex |= "_node_content" in (record.metadata or {})
+            self.known[record.id] = record
         return news
 
-    def has(self, id_: str, text: str | None) -> bool:
-        return id_ in self._hashes and self._hashes[id_][0] == hash(text)
-
     def reread(self, reader: Reader, ids: Sequence[str] | None = None) -> None:
-        missing = set(ids := list(self._hashes) if ids is None else ids)
+        missing = set(ids := list(self.known) if ids is None else ids)
         for record in reader.records(ids):
             self.learn([record])
             missing.discard(record.id)
-        self._forget(missing & self._hashes.keys())
+        self._forget(missing & self.known.keys())
 
     def _forget(self, ids: set[str]) -> None:
         self.records.remove(ids)
         for id_ in ids:
-            del self._hashes[id_]
+            del self.known[id_]
             self._filtered = {}
 
     def _follow_journal(self, reader: Reader) -> bool:
         changes = reader.folder and changes_since(reader.folder, reader.id, self._last_write)
         if changes:
             self.reread(reader, changes.written)
-            if changes.records not in (None, len(self._hashes)):
+            if changes.records not in (None, len(self.known)):
                 if not (everything := changes_since(reader.folder or "", reader.id, -1)):
                     return False
-                self._forget(self._hashes.keys() - everything.written)
+                self._forget(self.known.keys() - everything.written)
             self._last_write = changes.last
         return bool(changes)
 
@@ -107,7 +104,7 @@ class Mirror:
             if len(tail) < PAGE:
                 return
         places, ids = {id_: at for at, id_ in enumerate(self._order)}, reader.ids()
-        self._forget(self._hashes.keys() - ids)
+        self._forget(self.known.keys() - ids)
         added, furthest = [], -1
         for id_ in ids:
             # One that has moved back was deleted and added again.
@@ -129,7 +126,9 @@ class Mirror:
         self._swept_at = time.monotonic()
 
     def _look_up_rare_words(self, reader: Reader, question: Question) -> None:
-        written = {w: terms(w) for w in telling(question.title).split() if len(w) > 3}
+        written = {
+            w: terms(w) for w in telling(question.title).split() if 3 < len(w) <= MAX_WORD_LENGTH
+        }
         whole = {word: own[-1] for word, own in written.items() if own}
         holders = self.records.library().frequencies(set(whole.values()))
         rare = sorted((holders.get(term, 0), word) for word, term in whole.items())
