@@ -14,6 +14,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from p3fusion.source import Rules, SourceFile, parse_source, read_source, walk
 from p3fusion.source.languages import language_of
@@ -47,8 +48,8 @@ def by_ast(texts: dict[str, str]) -> Iterator[Place]:
         yield from ((path, node.name, node.lineno) for node in nodes if isinstance(node, _NODES))
 
 
-def by_ctags(root: Path, paths: list[str], language: str, kinds: str) -> Iterator[Place]:
-    options = ["--output-format=json", "--fields=+nK", "--extras=-{anonymous}", "--sort=no"]
+def tags(root: Path, paths: list[str], language: str, kinds: str) -> Iterator[dict[str, Any]]:
+    options = ["--output-format=json", "--fields=+neK", "--extras=-{anonymous}", "--sort=no"]
     command = ["ctags", f"--language-force={language}", *options, "-f", "-", "-L", "-"]
     listed = subprocess.run(
         command, cwd=root, input="\n".join(paths).encode(), capture_output=True, check=True
@@ -57,7 +58,12 @@ def by_ctags(root: Path, paths: list[str], language: str, kinds: str) -> Iterato
         # Rust's `mod name;` only says that a file exists.
         is_import = tag.get("kind") == "module" and str(tag["pattern"]).endswith(";$/")
         if tag.get("kind") in kinds.split() and not is_import:
-            yield tag["path"], tag["name"].replace(" ", ""), tag["line"]
+            yield tag
+
+
+def by_ctags(root: Path, paths: list[str], language: str, kinds: str) -> Iterator[Place]:
+    for tag in tags(root, paths, language, kinds):
+        yield tag["path"], tag["name"].replace(" ", ""), tag["line"]
 
 
 def ours(texts: dict[str, str]) -> Iterator[Place]:
