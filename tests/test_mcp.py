@@ -225,6 +225,7 @@ async def test_agent_goes_from_an_outline_to_a_definition_and_its_callers(root, 
         assert (await ask(client, "show", target="fetcher")).endswith("The nearest are fetch.")
         assert "is outside" in await ask(client, "show", target="../web/app.js:1")
         assert "is outside" in await ask(client, "outline", path="..")
+        assert "web/" not in await ask(client, "outline", path="app.js")
         assert "is outside" in await ask(client, "uses", name="fetch", path="../web")
 
 

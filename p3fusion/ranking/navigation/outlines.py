@@ -79,11 +79,11 @@ def _of_file(files: Files, path: str) -> list[Item]:
 
 
 def _listing(prefix: str, paths: list[str], budget: int) -> dict[str, list[str]]:
-    """Files and closed folders, with the files that each stands for. Source is opened first."""
+    """Files and closed folders, with the files that each stands for. Source opens first."""
 
-    def urgency(entry: str) -> tuple[bool, int, bool, str]:
+    def urgency(entry: str) -> tuple[bool, int, int]:
         is_other = not any(map(is_source, listed[entry]))
-        return is_other, entry.count("/"), not entry.endswith("/"), entry
+        return is_other, entry.count("/"), -len(listed[entry])
 
     listed = _children(prefix, paths)
     if _cost(listed) > budget:
@@ -119,7 +119,7 @@ def _main(items: list[Item]) -> list[Item]:
     named: dict[str, Item] = {}
     for each in items:
         if each.kind != "scope":
-            named.setdefault(each.symbol, each)
+            named.setdefault(each.name, each)
     named = {key: each for key, each in named.items() if each.kind != "value"} or named
     top = min((each.depth for each in named.values()), default=0)
     main = [each for each in named.values() if each.depth == top or each.kind == "type"]
