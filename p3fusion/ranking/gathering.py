@@ -65,6 +65,7 @@ def gather(question: Question, library: Library, meaning: Meaning | None, limit:
     signals, phrase = by_words.all(), float(by_words.phrase.max(initial=0))
     signals |= {name: values[corpus.file_of[passages]] for name, values in named.items()}
     verbatim = signals["phrase"] + signals["one line"] + signals["coverage"] + signals["role"] / 10
+    verbatim += scaled(by_words.phrase_count)
     find_texts(matches, evidence, passages[greatest(verbatim, _READ)])
     for name, values in evidence.signals.items():
         signals[name] = np.array([values.get(at, 0.0) for at in passages.tolist()])

@@ -55,7 +55,8 @@ class Paths:
         most = max(shared.values(), default=0)
         best = [file for file, count in shared.items() if count == most > 0]
         # `api/util.py` means that very path before it means `old/api/util.py`.
-        return [file for file in best if self._paths[file].count("/") < most] or best, most
+        whole = [file for file in best if len(names) > 1 and self._paths[file].count("/") < most]
+        return whole or best, most
 
     def modules_in(self, dotted: str) -> list[int]:
         """The files that the start of a name such as `db.models.Query` imports."""

@@ -73,17 +73,30 @@ class WordSignals:
                 row[:] = self._matches.in_paths[term][self._files]
         return held
 
-    @cached_property
+    @property
     def phrase(self) -> Values:
         """The share of the question whose neighbouring words are neighbours in the passage too."""
         shares, scores = self._matches.weights, np.zeros(len(self._passages))
+        for (left, right), holders in self._phrases.items():
+            scores[holders] += (shares[left] + shares[right]) / 2
+        return scores
+
+    @property
+    def phrase_count(self) -> Values:
+        """The same with all words alike: a message's rare words are its values, not its text."""
+        holders = np.concatenate([self._passages[:0], *self._phrases.values()])
+        return np.bincount(holders, minlength=len(self._passages)).astype(float)
+
+    @cached_property
+    def _phrases(self) -> dict[tuple[str, str], Integers]:
+        found = {}
         for left, right in self._matches.question.neighbours:
-            if left in shares and right in shares:
+            if left in self._places and right in self._places:
                 first, second = self._places[left], self._places[right]
                 start = np.searchsorted(second, first, "right")
                 stop = np.searchsorted(second, first + _PHRASE_REACH, "right")
-                scores[first[start < stop] >> OFFSET_BITS] += (shares[left] + shares[right]) / 2
-        return scores
+                found[left, right] = np.unique(first[start < stop] >> OFFSET_BITS)
+        return found
 
     def _line(self) -> Values:
         """The greatest share of the question that stands together in each passage."""

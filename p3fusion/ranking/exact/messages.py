@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 _LITERAL = re.compile(
-    # Docstrings and comments are no messages, whatever they quote. They match with no group.
-    r'^[ \t]*+(?:[rR]?"""(?:[^"]|"(?!""))*+"""|(?:# |//|\* )[^\n]*)|'
+    # A docstring is no message, whatever it quotes. It matches with no group.
+    r'^[ \t]*+[rR]?"""(?:[^"]|"(?!""))*+"""|'
     r'"((?:\\.|[^"\\\n])*+)"'
     # An apostrophe in a comment follows a word, where a string follows at most its prefix.
     r"|(?<!\w)(?:[rRbBfFuU]{1,2})?'((?:\\.|[^'\\\n])*+)'"

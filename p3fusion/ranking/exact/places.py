@@ -13,6 +13,8 @@ from p3fusion.ranking.tokens import defining
 
 _WRITTEN = re.compile(r"[\w./\\~@+\[\]-]+")
 _DOTTED = re.compile(r"[./\\]\w")
+# `build` asks for the function before the script.
+_BARE_NAME = 0.5
 _MAX_FRAMES = 100
 _MAX_PATHS = 200
 
@@ -41,7 +43,7 @@ def find_named_files(matches: Matches, evidence: Evidence) -> dict[str, Values]:
     if matches.question.kind == "name" or shared > alone.count("/"):
         as_written = [file for file in files if corpus.files[file].path.endswith(alone)]
         for file in as_written or (files if "." in alone else ()):
-            evidence.add("file", int(corpus.file_starts[file]), 1.0)
+            evidence.add("file", int(corpus.file_starts[file]), 1.0 if "." in alone else _BARE_NAME)
     as_file, as_module = np.zeros((2, len(corpus.files)))
     found = dict.fromkeys(each.rstrip(".") for each in _WRITTEN.findall(text))
     for written in [each for each in found if _DOTTED.search(each)][:_MAX_PATHS]:

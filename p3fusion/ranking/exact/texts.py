@@ -17,6 +17,9 @@ _TELLING_SIZE = 60
 _QUOTED_SHARE = 0.3
 # A message with a line of context, such as the command that failed, is still what is asked for.
 _MAX_MESSAGE_LINES = 3
+# The code that writes a message comes before a comment that quotes it.
+_IN_COMMENT = 0.45
+_COMMENT = re.compile(r"\s*(?:# |//|/?\*+ |-- )")
 
 
 def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None:
@@ -30,7 +33,9 @@ def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None
         if question.kind != "name" and (message := find_message(asked, text)):
             line = first + message.row
             if message.whole and may_be_message:
-                evidence.add("message", passage, (1 + min(message.size / len(asked), 1)) / 2, line)
+                value = (1 + min(message.size / len(asked), 1)) / 2
+                commented = _COMMENT.match(text.split("\n")[message.row])
+                evidence.add("message", passage, value * (_IN_COMMENT if commented else 1), line)
             else:
                 evidence.add("string", passage, min(message.size / _TELLING_SIZE, 1.0), line)
         for quote, pattern in quotes.items():
