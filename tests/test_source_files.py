@@ -341,6 +341,15 @@ def test_odd_names_are_read_and_one_that_is_not_utf8_is_skipped(tmp_path):
     assert outcomes(tmp_path) == dict.fromkeys(odd, "read") | {r"caf\udce9.py": "name is not UTF-8"}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always use UTF-8")
+def test_name_that_the_locale_cannot_spell_is_blamed_on_the_locale(tmp_path):
+    write(tmp_path, {"café.py": "x"})
+    script = "from p3fusion.source import *; print(next(walk('.', Rules())).reason)"
+    in_ascii = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=in_ascii)
+    assert printed == b"name needs a UTF-8 locale\n"
+
+
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="needs permissions that bind")
 def test_unreadable_file_and_folder_are_skipped(tmp_path):
     touch(tmp_path, "a.py b.py shut/c.py")

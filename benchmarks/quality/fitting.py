@@ -17,15 +17,20 @@ from p3fusion.ranking.weights import COLUMNS, DOUBT, EXACT, FITTED, column_for
 # Keeps signals that say nearly the same from pulling each other far apart.
 RIDGE = 0.001
 DOUBT_RIDGE = 0.0002
+# Few reports can be embedded. So their words keep close to this share of their weights in keyword
+# mode, as they do for tasks, and they are doubted by their words alone.
+FEW = ("report", "hybrid")
+WORDS_KEPT = 0.7
+FEW_RIDGE = 0.1
 # The share of well answered questions that may be doubted, with room for other repositories.
 DOUBTED = 0.04
 # Whether these speak for a passage or against it is for the data to say.
 EITHER_SIGN = ("length", "function", "type", "size")
 # The sets hold too few questions that name a file, a frame or a string, or that tests answer best.
 LEAST = {"role": 7.0, "frame": 2.0, "string": 1.0}
-LEAST_IN_QUESTION = {"named file": 4.0}
-# Whole files are a third of the questions, and what `--files` is judged by.
-BY_FILE_WEIGHT = 2
+LEAST_IF_TYPED = {"named file": 4.0}
+# How much a question of each set counts, where that is not once. These sets are the smaller ones.
+SHARES = {"repo-search": 2, "challenge": 5}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Case:
     targets are whole files, `files` gives each candidate's, and only a file's best counts.
     """
 
+    set: str
     repository: str
     column: int
     signals: Values
@@ -44,6 +50,7 @@ class Case:
     files: Integers | None
     signs: Values | None
     stranger: Values | None
+    stranger_column: int
 
     @classmethod
     def of(cls, trial: Trial, stranger: str | None) -> Iterator[Self]:
@@ -60,8 +67,10 @@ class Case:
                     )
             gains = np.array([target.gain for target in targets])[met.any(axis=1)]
             if gains.size and not found.signals.keys() & EXACT.keys():
+                other = trial.tree.gather(stranger, mode) if stranger else None
                 zeros = np.zeros(len(passages))
                 yield cls(
+                    trial.set,
                     trial.repository,
                     column_for(found.matches.question.kind, mode),
                     np.column_stack([found.signals.get(name, zeros) for name in FITTED]),
@@ -69,7 +78,8 @@ class Case:
                     gains / gains.sum(),
                     corpus.file_of[passages] if trial.by_file else None,
                     _signs(found) if stranger else None,
-                    _signs(trial.tree.gather(stranger, mode)) if stranger else None,
+                    _signs(other) if other else None,
+                    column_for(other.matches.question.kind, mode) if other else -1,
                 )
 
     def surprise(self, weights: Values) -> Values:
@@ -88,12 +98,16 @@ class Case:
 
 def fit_signals(cases: Sequence[Case]) -> dict[str, tuple[float, ...]]:
     columns = []
-    for column, (kind, _) in enumerate(COLUMNS):
-        least = LEAST | (LEAST_IN_QUESTION if kind == "question" else {})
+    for column, (kind, mode) in enumerate(COLUMNS):
+        least = LEAST | (LEAST_IF_TYPED if kind != "report" else {})
         bounds = [(None if name in EITHER_SIGN else least.get(name, 0), None) for name in FITTED]
         own = [case for case in cases if case.column == column]
+        prior, ridge = np.zeros(len(FITTED)), np.full(len(FITTED), RIDGE)
+        if (kind, mode) == FEW:
+            prior = WORDS_KEPT * columns[-1]
+            ridge[["meaning" not in name for name in FITTED]] = FEW_RIDGE
         options = {"jac": True, "bounds": bounds, "options": {"ftol": 1e-6}}
-        columns.append(minimize(_signals_loss, np.zeros(len(FITTED)), (own,), **options).x)
+        columns.append(minimize(_signals_loss, prior, (own, prior, ridge), **options).x)
     return dict(zip(FITTED, map(tuple, (np.round(columns, 1).T + 0).tolist()), strict=True))
 
 
@@ -103,10 +117,14 @@ def fit_doubt(
     """Logistic regression of strangers' questions against those answered in the top five."""
     columns = []
     for column, weights in enumerate(np.array(list(signals.values())).T):
+        if COLUMNS[column] == FEW:
+            columns.append(columns[-1])
+            continue
         own = [case for case in cases if case.column == column]
         answered = [c for c in own if c.met[:, np.argsort(-c.signals @ weights)[:5]].any()]
         right = np.array([case.signs for case in answered if case.signs is not None])
-        wrong = np.array([case.stranger for case in own if case.stranger is not None])
+        strangers = [case.stranger for case in cases if case.stranger_column == column]
+        wrong = np.array([signs for signs in strangers if signs is not None])
         odds = minimize(
             _doubt_loss, np.zeros(len(DOUBT)), (np.vstack([-right, wrong]),), jac=True
         ).x
@@ -120,10 +138,13 @@ def _signs(found: Candidates) -> Values | None:
     return np.array([signs.get(name, 0.0) for name in DOUBT]) if signs else None
 
 
-def _signals_loss(weights: Values, cases: Sequence[Case]) -> tuple[float, Values]:
-    shares = [1 if case.files is None else BY_FILE_WEIGHT for case in cases]
+def _signals_loss(
+    weights: Values, cases: Sequence[Case], prior: Values, ridge: Values
+) -> tuple[float, Values]:
+    shares = [SHARES.get(case.set, 1) for case in cases]
     mean = np.average([case.surprise(weights) for case in cases], axis=0, weights=shares)
-    return mean[0] + RIDGE * weights @ weights, mean[1:] + 2 * RIDGE * weights
+    pull = ridge * (weights - prior)
+    return mean[0] + pull @ (weights - prior), mean[1:] + 2 * pull
 
 
 def _doubt_loss(odds: Values, signed: Values) -> tuple[float, Values]:

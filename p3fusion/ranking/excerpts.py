@@ -11,7 +11,7 @@ from p3fusion.source.packing import MAX_CHUNK_SIZE, split_line
 from p3fusion.source.passages import MAX_WHOLE_LINES
 
 # The lines shown of what is too long to show whole.
-_PART_LINES = 60
+_PART_LINES = 100
 # 120 lines of ordinary width. More is data.
 _MAX_HIT_SIZE = 12_000
 _MAX_SIGNATURE_LINES = 12

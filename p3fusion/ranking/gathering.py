@@ -79,6 +79,8 @@ def gather(question: Question, library: Library, meaning: Meaning | None, limit:
         best[view] = corpus.best_of_chunks(passages, cosines)
         lead = np.nan_to_num(best[view] - np.fmin.reduce(best[view]))
         signals[view] = lead if view == "steering" else _standing(lead)
+    # A function's vector says what it does. That of other lines may only share its subject.
+    signals["function meaning"] = signals["meaning"] * signals["function"]
     return Candidates(
         matches, passages, signals, evidence, phrase, by_chunk["meaning"], best["meaning"]
     )

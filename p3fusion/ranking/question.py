@@ -10,10 +10,15 @@ from p3fusion.errors import P3Error
 from p3fusion.ranking.frames import Frame, read_frames
 from p3fusion.ranking.terms import parts, stem, terms, words
 
+QuestionKind = Literal["name", "description", "task", "report"]
+
 # Room for a report with its logs.
 MAX_QUERY_LENGTH = 200_000
 # People type no more than this; what is longer was pasted.
 _MAX_QUESTION_WORDS = 40
+_MAX_QUESTION_LENGTH = 600
+# So few words describe code, whatever they are.
+_MAX_PHRASE_WORDS = 4
 # A trace with no more words than this around it, such as its error, is all that is asked about.
 _MAX_WORDS_BESIDE_TRACE = 40
 # People name the subject first and qualify it after, so the nth term counts n ** -0.3.
@@ -46,7 +51,9 @@ _QUALIFIED = re.compile(r"\b(?=(\w+)(?:\.|::|#|->)(\w+))")
 
 @dataclass(frozen=True)
 class Question:
-    """`title` is a report's first line, and all of any other question.
+    """A "description" says what code does; a "task" names identifiers, or speaks of a change.
+
+    `title` is a report's first line, and all of any other question.
 
     `fields` weighs the terms of the "title" and, in a report, those of its "prose" and "code".
     `identifiers` are the words that are written like names. `is_trace` says that the frames are
@@ -54,7 +61,7 @@ class Question:
     """
 
     text: str
-    kind: Literal["name", "question", "report"]
+    kind: QuestionKind
     title: str
     fields: dict[str, dict[str, float]]
     identifiers: tuple[str, ...]
@@ -76,17 +83,16 @@ class Question:
         frames = read_frames(lines)
         prose, code = _prose_and_code(lines, frames)
         is_trace = bool(frames) and len(prose.split()) <= _MAX_WORDS_BESIDE_TRACE
-        size = len(text.split())
-        kind: Literal["name", "question", "report"] = "name" if size == 1 else "question"
-        title, fields = text, {}
-        if size > _MAX_QUESTION_WORDS or len(lines) > 2:
-            kind, title = "report", " ".join(lines[0].split()[:_MAX_QUESTION_WORDS])
+        names = identifiers_in(text)
+        kind, title, fields = _kind_of(text, len(lines), names), text, {}
+        if kind == "report":
+            title = " ".join(lines[0][:_MAX_QUESTION_LENGTH].split()[:_MAX_QUESTION_WORDS])
             fields = {"prose": _by_repeats(prose), "code": _by_repeats(code)}
         ordered = dict.fromkeys(terms(telling(title)))
         fields["title"] = {term: place**-_FADING for place, term in enumerate(ordered, 1)}
         for weights in fields.values():
             weights.update({term: _WEAK * weights[term] for term in _WEAK_TERMS & weights.keys()})
-        names = words(text) if kind == "name" else identifiers_in(text)
+        names = words(text) if kind == "name" else names
         return cls(text, kind, title, fields, tuple(names[:_MAX_NAMES]), tuple(frames), is_trace)
 
     @property
@@ -127,6 +133,15 @@ def telling(text: str) -> str:
     """The text's words without the filler, unless that is all of them."""
     written = words(text)
     return " ".join([word for word in written if word.lower() not in _FILLER_WORDS] or written)
+
+
+def _kind_of(text: str, lines: int, identifiers: list[str]) -> QuestionKind:
+    size = len(text.split())
+    if size > _MAX_QUESTION_WORDS or lines > 2 or len(text) > _MAX_QUESTION_LENGTH:
+        return "report"
+    if size > _MAX_PHRASE_WORDS and (identifiers or _WEAK_TERMS.intersection(terms(text))):
+        return "task"
+    return "name" if size == 1 else "description"
 
 
 def _by_repeats(text: str) -> dict[str, float]:

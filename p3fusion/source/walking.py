@@ -122,4 +122,7 @@ def _examine_file(entry: os.DirEntry[str], path: str, rules: Rules) -> SourceFil
 def _misnamed(path: str) -> Skipped | None:
     """Neither store nor JSON can hold such a name, so it is reported in an escaped form."""
     shown = path.encode(errors="backslashreplace").decode()
-    return Skipped(shown, "name is not UTF-8") if shown != path else None
+    if shown == path:
+        return None
+    is_utf8 = os.fsencode(path).decode(errors="replace").encode() == os.fsencode(path)
+    return Skipped(shown, "name needs a UTF-8 locale" if is_utf8 else "name is not UTF-8")
