@@ -1,5 +1,7 @@
 """Runs each page's Python and shell snippets, in order, in a small tree."""
 
+import importlib
+import inspect
 import os
 import re
 import runpy
@@ -14,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 from indexing import FILES, write
 
+from p3fusion.index import CodeIndex
 from p3fusion_cli.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -47,6 +50,19 @@ def test_snippets_run(page, small_embedder, server, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = LINK.findall(page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_name_in_the_api_reference_is_there():
+    names, methods = (ROOT / "docs" / "api.md").read_text(encoding="utf-8").split("## CodeIndex")
+    listed, module = [], None
+    for written, cell in re.findall(r"^\|(?: `([\w.]+)`)? \| (`.*?`) \|", names, re.MULTILINE):
+        module = importlib.import_module(written) if written else module
+        listed += [(module, name) for name in re.findall(r"\w+", cell)]
+    assert len(listed) > 25
+    assert [name for module, name in listed if not hasattr(module, name)] == []
+    for method, arguments in re.findall(r"`(\w+)\((.*?)\)`", methods):
+        taken = inspect.signature(getattr(CodeIndex, method)).parameters
+        assert set(re.findall(r"\w+", arguments)) <= set(taken), method
 
 
 def test_readme_shows_what_its_first_commands_print(small_embedder, tmp_path, monkeypatch):

@@ -37,8 +37,7 @@ class Tracked:
 
     @cached_property
     def _paths(self) -> list[str]:
-        # The repository's own settings could name any program as its file monitor.
-        listed = _git(self.top, "-c", "core.fsmonitor=", "ls-files", "-z").split("\0")[:-1]
+        listed = ask_git(self.top, "ls-files", "-z").split("\0")[:-1]
         # git lists a submodule as it does a file, so every name ends alike here.
         return sorted(f"{name}/" for name in listed)
 
@@ -71,8 +70,10 @@ class Ignores:
     def of_repository(cls, top: Path) -> Ignores:
         """The user's global ignore file and the repository's `info/exclude`."""
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
-        personal = _git(top, "config", "--path", "core.excludesFile") or config / "git" / "ignore"
-        ignores = cls(Tracked(top), _git(top, "config", "--bool", "core.ignoreCase") == "true")
+        personal = (
+            ask_git(top, "config", "--path", "core.excludesFile") or config / "git" / "ignore"
+        )
+        ignores = cls(Tracked(top), ask_git(top, "config", "--bool", "core.ignoreCase") == "true")
         private = _shared_folder(top) / "info" / "exclude"
         return ignores.with_file(top / personal, top).with_file(private, top)
 
@@ -121,7 +122,7 @@ def repeats_checkout(folder: Path, root: Path, tracked: Tracked) -> bool:
 def _shared_folder(top: Path) -> Path:
     """In a worktree or a submodule, .git is a file that points elsewhere."""
     is_link = (top / ".git").is_file()
-    return top / (_git(top, "rev-parse", "--git-common-dir") if is_link else ".git")
+    return top / (ask_git(top, "rev-parse", "--git-common-dir") if is_link else ".git")
 
 
 def _prefix(folder: Path) -> str:
@@ -130,14 +131,15 @@ def _prefix(folder: Path) -> str:
 
 def is_tracked(top: Path, *paths: Path) -> bool:
     """Whether the repository at `top`, whoever owns it, tracks a file at or below these paths."""
-    options = ["-c", "core.fsmonitor=", "-c", "safe.directory=*", "--literal-pathspecs"]
+    options = ["-c", "safe.directory=*", "--literal-pathspecs"]
     inside = [str(path) for path in paths if path.is_relative_to(top)]
-    return bool(_git(top, *options, "ls-files", "--", *inside))
+    return bool(ask_git(top, *options, "ls-files", "--", *inside))
 
 
-def _git(folder: Path, *arguments: str) -> str:
+def ask_git(folder: Path, *arguments: str) -> str:
     """What git prints, or nothing where it is not installed."""
-    command = ["git", "-C", str(folder), *arguments]
+    # The repository's own settings could name any program as its file monitor.
+    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *arguments]
     try:
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError:

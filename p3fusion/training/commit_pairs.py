@@ -1,15 +1,14 @@
 """Mining questions from a repository's history: a commit's subject, and the lines that it wrote."""
 
-import os
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from p3fusion.errors import P3Error, cause_of
+from p3fusion.errors import P3Error
 from p3fusion.ranking.roles import SOURCE, role_of
+from p3fusion.source.ignoring import ask_git
 
 # Shorter subjects ("fix bug") identify nothing.
 _MIN_WORDS = 5
@@ -61,27 +60,21 @@ def mine_commits(root: Path, paths: Iterable[str], limit: int | None = None) -> 
 def _history(root: Path) -> Iterator[tuple[str, str, list[str]]]:
     """Each commit's hash, subject and changed files, the latest first."""
     options = ("--no-merges", "--no-renames", "--no-show-signature", "--relative", "--name-only")
-    log = _git(root, "log", *options, f"-{_MAX_COMMITS}", "-z", "--format=%x01%H%x00%s")
+    log = ask_git(root, "log", *options, f"-{_MAX_COMMITS}", "-z", "--format=%x01%H%x00%s")
+    if not log:
+        raise P3Error(f"cannot read the history of {root} with git. Give a file of questions.")
     for entry in log.split("\x01")[1:]:
         commit, subject, *changed = (*entry.split("\0"), "")
-        yield commit, subject, [path.lstrip("\n") for path in changed if path.strip()]
+        yield (
+            commit,
+            subject.encode(errors="replace").decode(),
+            [path.lstrip("\n") for path in changed if path.strip()],
+        )
 
 
 def _surviving_lines(root: Path, path: str) -> dict[str, list[int]]:
     lines = defaultdict(list)
-    blame = _git(root, "blame", "--porcelain", "--no-textconv", "--", path, check=False)
+    blame = ask_git(root, "blame", "--porcelain", "--no-textconv", "--", path)
     for commit, line in _BLAMED.findall(blame):
         lines[commit].append(int(line))
     return lines
-
-
-def _git(root: Path, *arguments: str, check: bool = True) -> str:
-    command = ["git", "-C", str(root), "-c", "core.fsmonitor=", *arguments]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError as error:
-        raise P3Error(f"commit messages are read with git: {cause_of(error)}.") from error
-    if check and done.returncode:
-        cause = os.fsdecode(done.stderr).strip().partition("\n")[0]
-        raise P3Error(f"cannot read the history of {root} ({cause}). Give a file of questions.")
-    return done.stdout.decode(errors="replace")
