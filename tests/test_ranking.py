@@ -122,6 +122,13 @@ def test_source_comes_first_unless_the_query_asks_for_another_kind(shop, query, 
     assert shop.search(query, mode="keyword")[0].path == path
 
 
+def test_document_comes_first_where_the_source_holds_little_of_a_description(indexed):
+    guide = "# Going live\n\nDeploy it with gunicorn behind nginx.\n"
+    index = indexed({"app.py": function("debug", "Do not deploy this."), "docs/live.md": guide})
+    assert paths(index.search("deploy with gunicorn behind nginx")) == ["docs/live.md", "app.py"]
+    assert paths(index.search("deploy it")) == ["app.py", "docs/live.md"]
+
+
 def test_tests_inside_a_rust_file_count_as_tests(indexed):
     steps = "    let _ = prepare(argument, another_argument);\n" * 12
     index = indexed(

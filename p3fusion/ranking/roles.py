@@ -48,7 +48,8 @@ _EXAMPLES = _role(
 _DOCS = _role(
     folders=r"docs?|documentation",
     files=r"\.(?:md|mdx|markdown|rst|adoc|txt)|(?:^|/)(?:[A-Z_-]{6,}|ChangeLog|NEWS)",
-    mentions=r"docs?|documentation|readme|guide|changelog|licen[cs]e|contributing",
+    mentions=r"docs?|documentation|readme|guide|changelog|licen[cs]e|contributing"
+    r"|how (?:do|can|should) (?:i|we)",
     asks=r"(?:docs|documentation|guide) (?:for|of|on|about)|readme|changelog|docs$",
 )
 _DATA = _role(
@@ -61,6 +62,7 @@ _DATA = _role(
 # A path has the first role that fits it.
 ROLES = (_TESTS, _EXAMPLES, _DOCS, _DATA)
 TEST = ROLES.index(_TESTS)
+NOT_CODE = ROLES.index(_DOCS), ROLES.index(_DATA)
 SOURCE = len(ROLES)
 
 # A request must outweigh the name, path and meaning of the source that the tests are about.

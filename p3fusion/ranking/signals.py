@@ -8,6 +8,7 @@ import numpy as np
 from p3fusion.ranking.arrays import Integers, Values, scaled
 from p3fusion.ranking.matches import LOG_RANGE, Matches
 from p3fusion.ranking.postings import IN_PASSAGE, OFFSET_BITS
+from p3fusion.ranking.roles import NOT_CODE, SOURCE
 from p3fusion.ranking.terms import words
 from p3fusion.ranking.tokens import Kind, defining_loosely, member_of, naming, owning
 
@@ -36,10 +37,11 @@ class WordSignals:
         # What the path or the class says, it says of all their passages alike.
         around = np.maximum(owned > 0, self._in_paths())
         saturated = IN_PASSAGE(counts, matches.corpus.relative_lengths[self._passages])
+        coverage = shares @ np.maximum(counts > 0, around)
         return {
             "words": scaled(shares @ saturated),
             "own words": scaled(shares @ (saturated * (around == 0))),
-            "coverage": shares @ np.maximum(counts > 0, around),
+            "coverage": coverage,
             "phrase": scaled(self.phrase),
             "one line": scaled(self._line()),
             "name": scaled(shares @ (named > 0)),
@@ -50,13 +52,21 @@ class WordSignals:
             "word mention": self._mention(defining_loosely, words(question.title)),
             "member": self._mention(member_of, question.identifiers),
             "qualified": self._qualified(),
-            "role": matches.roles[self._passages],
+            "role": self._role(matches.roles[self._passages], coverage),
             "length": np.log(rows["end_line"] - rows["start_line"] + 1) / LOG_RANGE,
             "function": 1.0 * (rows["kind"] == Kind.FUNCTION),
             "type": 1.0 * (rows["kind"] == Kind.TYPE),
             "file mention": self._file_mention(),
             **{name: values[self._files] for name, values in matches.of_files.items()},
         }
+
+    def _role(self, welcome: Values, coverage: Values) -> Values:
+        """Documents and data give way to source only as far as it holds a description too."""
+        roles = self._matches.corpus.roles[self._passages]
+        if self._matches.question.kind != "description" or not coverage.any():
+            return welcome
+        in_source = coverage[roles == SOURCE].max(initial=0) / coverage.max()
+        return np.where(np.isin(roles, NOT_CODE) & (welcome < 0), welcome * in_source, welcome)
 
     def _counts(self, mark: Callable[[str], str]) -> Values:
         """How often each passage holds each term, so marked: (terms, passages)."""
