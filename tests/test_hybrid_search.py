@@ -67,7 +67,9 @@ def test_filter_applies_before_the_best_are_chosen(client):
     assert ids(collection, "step item", 5, {"top": "tests"}) == ["test"]
 
 
-def test_changes_are_followed_without_reading_everything(client, monkeypatch):
+@pytest.mark.parametrize("large", [0, mirror._LARGE])
+def test_changes_are_followed_without_reading_everything(client, monkeypatch, large):
+    monkeypatch.setattr(mirror, "_LARGE", large)
     monkeypatch.setattr(mirror, "_SWEEP_SECONDS", 1e9)
     collection = new_collection(client, RECORDS | filler(700))
     assert ids(collection, "retry_request", 1) == ["retry"]
@@ -143,6 +145,19 @@ def test_records_need_no_metadata_and_some_no_document(embedded):
     )
 
 
+def test_a_records_symbol_names_the_class_that_was_cut_off(embedded):
+    collection, texts = new_collection(embedded, {}), ["def get(self): pass"] * 2
+    symbols = [{"symbol": "Pool.get"}, {"symbol": "Cache.get"}]
+    collection.add(["pool", "cache"], documents=texts, metadatas=symbols)
+    assert ids(collection, "Pool.get", 1) + ids(collection, "Cache.get", 1) == ["pool", "cache"]
+
+
+def test_changing_a_result_changes_no_later_one(embedded):
+    collection = new_collection(embedded, RECORDS)
+    hybrid_search(collection, "parseConfig")["metadatas"][0][0].clear()
+    assert hybrid_search(collection, "parseConfig")["metadatas"][0][0]["top"] == "src"
+
+
 def test_the_folder_that_holds_a_tree_does_not_make_it_tests(embedded):
     moved = {id_: (f"/home/tests/app/{path}", text) for id_, (path, text) in RECORDS.items()}
     here, there = (new_collection(embedded, each) for each in (RECORDS, moved))
@@ -201,6 +216,7 @@ def test_bad_input_is_refused_with_its_cause(embedded):
         ("export const add = async (a, b) => a + b;", "add 1-1"),
         ("  public static List<T> copyOf(T a) throws E {\n    run(a);\n  }", "copyOf 1-3"),
         ("public function handle(array $r): bool\n{\n    return true;\n}", "handle 1-4"),
+        ("static int uv__poll(uv_loop_t* loop)\n{\n  return 0;\n}", "uv__poll 1-4"),
         ("def valid?\n  true\nend", "valid 1-3"),
         ("The function returns a list.\nclass names matter\n} else if (a) {\nit('x', f) {", ""),
     ],

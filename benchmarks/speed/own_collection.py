@@ -4,7 +4,8 @@
 
 The records are runs of lines from the Python files in TREE, with synthetic vectors. They are kept
 in the Chroma folder STORE and reused. The questions are first lines of TREE's docstrings. Times are
-of this process's CPU, once with an embedding that costs nothing and once with a real model.
+of this process's CPU, with an embedding that costs nothing and with a real model, and last with the
+requests that a server needs. A worker that reads Chroma's journal is not counted.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -87,20 +89,25 @@ def main() -> None:
     collection = filled(options.tree, options.store, options.records)
     texts = [text for _, text in islice(records(options.tree), options.records)]
     asked = sorted({found for text in texts for found in SUMMARY.findall(text)})
-    first, *questions = random.Random(0).sample(asked, 2 * QUESTIONS + 1)
+    first, *questions = random.Random(0).sample(asked, 3 * QUESTIONS + 1)
     search = partial(p3fusion_chroma.hybrid_search, collection, embedding_function=synthetic)
     print(f"{collection.count():,} records; first call {seconds(search, first):.1f} s", flush=True)
     compare(collection, synthetic, "free embedding", questions[:QUESTIONS])
 
     from sentence_transformers import SentenceTransformer
 
-    compare(collection, SentenceTransformer(options.model).encode, "model", questions[QUESTIONS:])
+    model = SentenceTransformer(options.model).encode
+    compare(collection, model, "model", questions[QUESTIONS : 2 * QUESTIONS])
 
     places = random.Random(0).sample(range(len(texts)), 10)
     for name, ending in (("update", "\n# freshly edited"), ("undoing it", "")):
         edited = [texts[at] + ending for at in places]
         collection.update(list(map(str, places)), synthetic(edited), documents=edited)
         print(f"first call after {name} (ten records): {seconds(search, first):.2f} s")
+
+    with patch("p3fusion_chroma.mirror.changes_since", return_value=None):
+        search(first)
+        compare(collection, model, "model, without the journal", questions[2 * QUESTIONS :])
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from p3fusion_chroma.journal import changes_since
 from p3fusion_chroma.reading import PAGE, Reader, Record, Where
 
 _SWEEP_SECONDS = 1.0
+# Past this, reaching the last record costs more than a search, so between sweeps the count will do.
+_LARGE = 20_000
 # A word in no more passages than this decides a search, so the store is asked who has it now.
 _RARE = 5
 _MAX_RARE_WORDS = 4
@@ -37,8 +39,11 @@ class Mirror:
     def catch_up(self, reader: Reader, question: Question) -> None:
         self.blind = not self._follow_journal(reader)
         if self.blind:
-            self._follow_order(reader)
-            self._sweep(reader)
+            due = time.monotonic() >= self._swept_at + _SWEEP_SECONDS
+            if due or len(self._order) <= _LARGE or reader.count() != len(self._order):
+                self._follow_order(reader)
+            if due:
+                self._sweep(reader)
             self._look_up_rare_words(reader, question)
         if self.known and not self._has_text:
             raise P3Error(
@@ -108,7 +113,7 @@ class Mirror:
         added, furthest = [], -1
         for id_ in ids:
             # One that has moved back was deleted and added again.
-            if places.get(id_, -1) <= furthest:
+            if places.get(id_, -1) <= furthest or id_ not in self.known:
                 added.append(id_)
             furthest = max(furthest, places.get(id_, -1))
         self.reread(reader, added)
@@ -116,8 +121,6 @@ class Mirror:
 
     def _sweep(self, reader: Reader) -> None:
         """Compares the next page, and goes on for as long as pages have changed."""
-        if time.monotonic() < self._swept_at + _SWEEP_SECONDS:
-            return
         for _ in range(0, len(self._order), PAGE):
             page = reader.get(offset=self._swept, limit=PAGE)
             self._swept = self._swept + PAGE if self._swept + PAGE < len(self._order) else 0

@@ -38,6 +38,9 @@ class Reader:
         got = self._ask(self.collection.get, **options)
         return list(map(Record, got["ids"], got["documents"], got["metadatas"]))
 
+    def count(self) -> int:
+        return int(self._ask(self.collection.count))
+
     def records(self, ids: Sequence[str], where: Where = None) -> Iterator[Record]:
         for at in range(0, len(ids), self._page):
             yield from self.get(ids=ids[at : at + self._page], where=where)

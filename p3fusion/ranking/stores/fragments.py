@@ -1,8 +1,10 @@
 """What a piece of code defines, when it was cut anywhere and its language may be unknown."""
 
 import re
+from dataclasses import replace
+from itertools import pairwise
 
-from p3fusion.source import Definition
+from p3fusion.source import Chunk, Definition
 from p3fusion.source.definitions import nested
 
 _MODIFIERS = r"""(?:(?:export|default|pub(?:\([\w ]+\))?|public|private|protected|internal|static
@@ -37,7 +39,10 @@ _MAX_DEFINITIONS = 500
 def definitions_in(text: str, first_line: int = 1) -> list[Definition]:
     """Headings are known by their form, and a body by its indentation."""
     lines = text.split("\n")
-    headings = (_HEADING.match(line[:_MAX_HEADING_SIZE].rstrip()) for line in lines)
+    bare = [line[:_MAX_HEADING_SIZE].rstrip() for line in lines]
+    # A brace on a line of its own belongs to the heading above it.
+    opened = (line + " {" * (below.lstrip() == "{") for line, below in pairwise([*bare, ""]))
+    headings = map(_HEADING.match, opened)
     found = [(row, heading) for row, heading in enumerate(headings) if heading]
     around: list[tuple[int, str]] = []
     definitions = []
@@ -55,6 +60,12 @@ def definitions_in(text: str, first_line: int = 1) -> list[Definition]:
             definitions.append(((row, last + 1), Definition.at(symbol, name, kind, *rows)))
             around.append((last, name))
     return nested(definitions)
+
+
+def definitions_of(chunk: Chunk) -> list[Definition]:
+    """Those in its text. Its symbol, if it has one, adds the class that was cut off."""
+    found, name = definitions_in(chunk.text, chunk.start_line), chunk.symbol.rpartition(".")[2]
+    return [replace(it, symbol=chunk.symbol) if it.name == name else it for it in found]
 
 
 def _last_row(lines: list[str], row: int, indent: str) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from p3fusion.ranking.corpus import Corpus, File
 from p3fusion.ranking.library import Library
 from p3fusion.ranking.memory import MemoryLibrary
-from p3fusion.ranking.stores.fragments import definitions_in
+from p3fusion.ranking.stores.fragments import definitions_of
 from p3fusion.ranking.tokens import ROW
 from p3fusion.source import Chunk
 
@@ -51,8 +51,8 @@ class RecordLibrary:
         # A record without words is still found by its vector.
         text = (text or "")[:_MAX_TEXT_SIZE].rstrip().lstrip("\r\n") or "-"
         text = text if text.partition("\n")[0].strip() else text.lstrip()
-        chunk = Chunk(line, line + text.count("\n"), "text", "", text)
-        (chunk_id,) = self._memory.put(id_, "", [chunk], definitions_in(text, line))
+        chunk = Chunk(line, line + text.count("\n"), "text", str(metadata.get("symbol", "")), text)
+        (chunk_id,) = self._memory.put(id_, "", [chunk], definitions_of(chunk))
         self.chunk_ids[id_], self.record_ids[chunk_id] = chunk_id, id_
         self._places[id_] = str(metadata.get("repository", "")), path, "" if path else id_
         self._whole = None
