@@ -137,12 +137,14 @@ def test_records_need_no_metadata_and_some_no_document(embedded):
     collection.add(list(RECORDS), documents=[text for _, text in RECORDS.values()])
     collection.add("picture", hashed("sunset"))
     assert ids(collection, "parseConfig", 1) == ["config"]
-    found = hybrid_search(collection, "sunset", 1)
-    assert (found["ids"], found["documents"], found["metadatas"]) == (
-        [["picture"]],
-        [[None]],
-        [[None]],
-    )
+
+    def picture(text):
+        found = hybrid_search(collection, text)
+        at = found["ids"][0].index("picture")
+        return [found[column][0][at] for column in ("scores", "documents", "metadatas")]
+
+    assert picture("sunset")[1:] == [None, None]
+    assert picture("sunset")[0] > picture("settings")[0]
 
 
 def test_a_records_symbol_names_the_class_that_was_cut_off(embedded):

@@ -80,7 +80,8 @@ class Corpus:
 
     @cached_property
     def is_function(self) -> Mask:
-        return np.equal(self.rows["kind"], Kind.FUNCTION)
+        functions: Mask = self.rows["kind"] == Kind.FUNCTION
+        return functions
 
     @cached_property
     def roles(self) -> Integers:
