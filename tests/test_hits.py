@@ -190,3 +190,6 @@ def test_retriever_has_the_filters_and_shows_a_model_the_signature(depot):
     )
     assert [each.metadata["path"] for each in nodes] == ["src/sorting.py"]
     assert "def sort_parcels(" in nodes[0].node.get_content("llm")
+    assert "doubtful" not in nodes[0].metadata
+    lost = P3Retriever(depot, mode="keyword").retrieve("render a shader on the card at each return")
+    assert lost[0].metadata["doubtful"]

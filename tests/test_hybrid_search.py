@@ -24,7 +24,7 @@ def client(request):
         port = request.getfixturevalue("server").port
         return chromadb.HttpClient("127.0.0.1", port, settings=QUIET.model_copy())
     if request.param == "memory":
-        return chromadb.EphemeralClient(QUIET.model_copy())
+        return chromadb.EphemeralClient()
     return request.getfixturevalue("embedded")
 
 
@@ -101,7 +101,7 @@ def test_a_record_that_is_deleted_and_added_again_is_read_again(client, monkeypa
 
 def test_an_edit_that_no_request_reveals_is_found_by_the_sweep(monkeypatch):
     monkeypatch.setattr(mirror, "_SWEEP_SECONDS", 0)
-    collection = new_collection(chromadb.EphemeralClient(QUIET.model_copy()), filler(700))
+    collection = new_collection(chromadb.EphemeralClient(), filler(700))
     ids(collection, "item")
     collection.update("n650", documents="def item(): pass", embeddings=-hashed("item"))
     assert [ids(collection, "item", 1) for _ in range(3)][-1] == ["n650"]

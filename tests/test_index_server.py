@@ -25,7 +25,7 @@ PASSING_FAULT = 500, '{"error": "InternalError", "message": "hnsw segment: too m
 @pytest.fixture
 def hosted(server, monkeypatch):
     """Every test here goes through it, and must stay within its quotas."""
-    monkeypatch.setattr("p3fusion_chroma.session._FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr("p3fusion_chroma.session.FIRST_PAUSE_SECONDS", 0.001)
     hosted = Hosted()
     with proxy(server.port, hosted) as hosted.url:
         yield hosted

@@ -54,7 +54,7 @@ async def in_process(root, models):
 
 
 def is_complete(text):
-    return "Note:" not in text.replace(mcp_text.note(NOTHING_FITS), "")
+    return "Note:" not in text
 
 
 async def ask(client, tool, *, once=is_complete, **arguments):
@@ -135,6 +135,10 @@ async def test_empty_tree_is_explained_and_indexed_once_it_has_code(tmp_path, ti
         write(tmp_path, {"a.py": NEW})
         found = await ask(client, "search", query="throttle", once=lambda t: t.startswith("a.py"))
         assert NEW in found
+        lost = await ask(
+            client, "search", query="throttle a shader on the graphics card of a laptop"
+        )
+        assert lost.endswith(f"Notice: {NOTHING_FITS}")
 
 
 @pytest.mark.parametrize(("error", "named"), [(P3Error, ""), (MemoryError, "MemoryError: ")])

@@ -185,7 +185,7 @@ def test_words_in_the_order_of_the_query_beat_the_same_words_scattered(indexed):
 
 def test_best_hits_come_first_from_one_file_unless_each_file_is_asked_for(indexed):
     many = "".join(function(f"step{n}", "Refund the payment.") for n in range(12))
-    index = indexed({"a.py": many, "b.py": function("other", "Refund a payment, some day.")})
+    index = indexed({"a.py": many, "b.py": function("other", "Refund it, some day.")})
     hits = index.search("refund payment", 20)
     assert paths(hits) == ["a.py"] * 12 + ["b.py"]
     assert index.search("refund payment", per_file=True) == [hits[0], hits[12]]

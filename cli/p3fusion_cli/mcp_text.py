@@ -23,9 +23,11 @@ _MOST_LISTED = 10
 
 def of_hits(hits: Hits, folder: Folder, notes: Sequence[str], *, locations: bool = False) -> str:
     """The best hits with their code, and the rest with their best line; or only `locations`."""
-    parts = [note(text) for text in (*notes, *[NOTHING_FITS] * bool(hits and hits.doubtful))]
+    parts = [note(text) for text in notes]
+    # No `Note:`, which says that asking again later gives more.
+    doubt = [f"Notice: {NOTHING_FITS}"] if hits and hits.doubtful else []
     lines = [_heading(hit, folder) if locations else _brief(hit, folder) for hit in hits]
-    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + lines)
+    room = MAX_ANSWER_SIZE - sum(len(part) + 2 for part in parts + lines + doubt)
     spent = 0
     for hit in hits[: 0 if locations else _FULL_HITS]:
         full = _in_full(hit, folder)
@@ -34,7 +36,7 @@ def of_hits(hits: Hits, folder: Folder, notes: Sequence[str], *, locations: bool
         spent += len(full)
         parts.append(full)
         del lines[0]
-    return "\n\n".join(filter(None, [*parts, "\n".join(lines) if hits else "No results."]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(lines) if hits else "No results.", *doubt]))
 
 
 def of_shown(found: Sequence[Shown], folder: Folder, page: int | None) -> str:

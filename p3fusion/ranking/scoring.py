@@ -59,7 +59,7 @@ def distinct(ranked: Iterable[Ranked], corpus: Corpus, *, per_file: bool) -> Ite
     for each in ranked:
         row, file = corpus.rows[each.passage], int(corpus.file_of[each.passage])
         in_function = (file, int(row["definition"])) if row["kind"] == Kind.FUNCTION else None
-        key = corpus.files[file].path if per_file else in_function or each.passage
+        key = file if per_file else in_function or each.passage
         if key not in seen:
             seen.add(key)
             yield each

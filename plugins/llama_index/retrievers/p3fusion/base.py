@@ -43,6 +43,8 @@ class P3Retriever(BaseRetriever):
         mode: "hybrid", "dense" or "keyword".
         path: in an index of ours, files, folders or globs to look in.
         language: in an index of ours, languages to look in.
+        exclude: in an index of ours, files, folders or globs to leave out.
+        per_file: whether to return only the best node of each file.
         filters: in your store, `MetadataFilters` or a Chroma `where`.
         embed_model: what embedded your store, if its index or collection does not know.
         nodes: the nodes or the docstore of a vector store that cannot be listed.
@@ -58,6 +60,8 @@ class P3Retriever(BaseRetriever):
         mode: Mode = "hybrid",
         path: str | Iterable[str] | None = None,
         language: str | Iterable[str] | None = None,
+        exclude: str | Iterable[str] | None = None,
+        per_file: bool = False,
         filters: Filters = None,
         embed_model: BaseEmbedding | None = None,
         nodes: Iterable[BaseNode] | BaseDocumentStore | None = None,
@@ -66,6 +70,7 @@ class P3Retriever(BaseRetriever):
         super().__init__(callback_manager, getattr(index, "_object_map", None))
         self.similarity_top_k, self.mode = similarity_top_k, mode
         self.path, self.language = several(path), several(language)
+        self.exclude, self.per_file = several(exclude), per_file
         self.index = _opened(index)
         self._is_several = isinstance(index, list | tuple | Mapping)
         listed = index if isinstance(index, list | tuple) else [self.index]
@@ -76,8 +81,8 @@ class P3Retriever(BaseRetriever):
             raise P3Error("give P3Retriever something to search, and with `nodes=` only one index.")
         if filters is not None and ours:
             raise P3Error("an index of p3fusion's takes `path` and `language`, not `filters`.")
-        if (self.path or self.language) and len(ours) < len(given):
-            raise P3Error("your own store takes `filters`, not `path` or `language`.")
+        if (self.path or self.language or self.exclude) and len(ours) < len(given):
+            raise P3Error("your own store takes `filters`, not `path`, `language` or `exclude`.")
         nodes = nodes.docs.values() if isinstance(nodes, BaseDocumentStore) else nodes
         options = StoreOptions(filters, embed_model, nodes)
         opened = [None if isinstance(it, CodeIndex) else options.open(it, n) for n, it in given]
@@ -93,17 +98,28 @@ class P3Retriever(BaseRetriever):
         limit, mode, path, language = self.similarity_top_k, self.mode, self.path, self.language
         if isinstance(index := self.index, CodeIndex):
             hits = index.search(
-                text, limit, mode=mode, path=path, language=language, embed_as=wordings
+                text,
+                limit,
+                mode=mode,
+                path=path,
+                language=language,
+                exclude=self.exclude,
+                per_file=self.per_file,
+                embed_as=wordings,
             )
-            return [NodeWithScore(node=node_of_hit(hit), score=hit.score) for hit in hits]
+            return [NodeWithScore(node=node_of_hit(hit, hits), score=hit.score) for hit in hits]
         # Nothing tells which model made a ready vector, so it serves only one store of the user's.
         vector = None if self._is_several else query_bundle.embedding
-        query = Query(Question.read(text), Request(limit, mode), wordings, vector)
+        query = Query(Question.read(text), Request(limit, mode, self.per_file), wordings, vector)
         if self._ours:
-            found = self._ours.search_with(self._stores, query, Scope.of(path, language))
+            found = self._ours.search_with(
+                self._stores, query, Scope.of(path, language, self.exclude)
+            )
         else:
             found = search_together(query, [], self._stores)
-        results = [(hit.repository or "", node_of_hit(hit), hit.score) for hit in found.hits]
+        results = [
+            (hit.repository or "", node_of_hit(hit, found.hits), hit.score) for hit in found.hits
+        ]
         merged = [*results, *((name, node, score) for (name, node), score in found.records)]
         return [
             NodeInRepository(node=node, score=score, repository=name)

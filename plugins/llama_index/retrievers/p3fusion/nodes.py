@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from llama_index.core.schema import BaseNode, NodeWithScore, TextNode
 from llama_index.core.vector_stores.utils import metadata_dict_to_node
 
-from p3fusion.index import Hit
+from p3fusion.index import Hit, Hits
 
 if TYPE_CHECKING:
     from p3fusion_chroma.reading import Record
 
-_CITATION = ("repository", "path", "cell", "start_line", "end_line", "symbol")
-_BOOKKEEPING = ("language", "stale")
+_CITATION = ("repository", "path", "cell", "start_line", "end_line", "symbol", "signature")
+_BOOKKEEPING = ("language", "stale", "line", "partial")
 
 
 class NodeInRepository(NodeWithScore):
@@ -21,8 +21,10 @@ class NodeInRepository(NodeWithScore):
     repository: str
 
 
-def node_of_hit(hit: Hit) -> TextNode:
+def node_of_hit(hit: Hit, among: Hits) -> TextNode:
     metadata = {key: value for key in _CITATION + _BOOKKEEPING if (value := getattr(hit, key))}
+    if among.doubtful:
+        metadata["doubtful"] = True
     # A stale hit's text is no longer at its lines, so a model must not cite them.
     unsure = ["start_line", "end_line"] if hit.stale else []
     place = f"{hit.repository}/{hit.path}" if hit.repository else hit.path
@@ -32,7 +34,7 @@ def node_of_hit(hit: Hit) -> TextNode:
         text=hit.text,
         metadata=metadata,
         excluded_embed_metadata_keys=[key for key in metadata if key != "symbol"],
-        excluded_llm_metadata_keys=[*_BOOKKEEPING, *unsure],
+        excluded_llm_metadata_keys=[*_BOOKKEEPING, "doubtful", *unsure],
     )
 
 
