@@ -188,7 +188,8 @@ def test_best_hits_come_first_from_one_file_unless_each_file_is_asked_for(indexe
     index = indexed({"a.py": many, "b.py": function("other", "Refund it, some day.")})
     hits = index.search("refund payment", 20)
     assert paths(hits) == ["a.py"] * 12 + ["b.py"]
-    assert index.search("refund payment", per_file=True) == [hits[0], hits[12]]
+    each_file = index.search("refund payment", per_file=True)
+    assert [hit.text for hit in each_file] == [hits[0].text, hits[12].text]
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "keyword", "dense"])

@@ -1,6 +1,6 @@
 """Fits the ranking's weights: a softmax over each question's candidates, aimed at its targets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,10 +12,11 @@ from benchmarks.quality.trials import Trial
 from p3fusion.ranking.arrays import Integers, Mask, Values
 from p3fusion.ranking.doubt import signs_of
 from p3fusion.ranking.gathering import Candidates
-from p3fusion.ranking.weights import COLUMNS, DOUBT, EXACT, FITTED, column_for
+from p3fusion.ranking.weights import COLUMNS, DOUBT, EXACT, FITTED, PER_FILE, column_for
 
 # Keeps signals that say nearly the same from pulling each other far apart.
 RIDGE = 0.001
+PER_FILE_RIDGE = 0.01
 DOUBT_RIDGE = 0.0002
 # Few reports can be embedded. So their words keep close to this share of their weights in keyword
 # mode, as they do for tasks, and they are doubted by their words alone.
@@ -31,6 +32,8 @@ LEAST = {"role": 7.0, "frame": 2.0, "string": 1.0}
 LEAST_IF_TYPED = {"named file": 4.0}
 # How much a question of each set counts, where that is not once. These sets are the smaller ones.
 SHARES = {"repo-search": 2, "challenge": 5}
+
+Table = dict[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Case:
         return np.append(-self.gains @ np.log(found), (chances - wanted) @ signals)
 
 
-def fit_signals(cases: Sequence[Case]) -> dict[str, tuple[float, ...]]:
+def fit_signals(cases: Sequence[Case]) -> Table:
     columns = []
     for column, (kind, mode) in enumerate(COLUMNS):
         least = LEAST | (LEAST_IF_TYPED if kind != "report" else {})
@@ -108,12 +111,25 @@ def fit_signals(cases: Sequence[Case]) -> dict[str, tuple[float, ...]]:
             ridge[["meaning" not in name for name in FITTED]] = FEW_RIDGE
         options = {"jac": True, "bounds": bounds, "options": {"ftol": 1e-6}}
         columns.append(minimize(_signals_loss, prior, (own, prior, ridge), **options).x)
-    return dict(zip(FITTED, map(tuple, (np.round(columns, 1).T + 0).tolist()), strict=True))
+    return _table(FITTED, columns, 1)
 
 
-def fit_doubt(
-    cases: Sequence[Case], signals: dict[str, tuple[float, ...]]
-) -> dict[str, tuple[float, ...]]:
+def fit_per_file(cases: Sequence[Case], signals: Table) -> Table:
+    """What to add to the weights of whole files, where whole files are asked for."""
+    columns = []
+    free = np.array([name in PER_FILE for name in FITTED])
+    for column, weights in enumerate(np.array(list(signals.values())).T):
+        own = [case for case in cases if case.column == column and case.files is not None]
+        bounds = [(None, None) if f else (w, w) for f, w in zip(free, weights, strict=True)]
+        given = own, weights, np.full(len(FITTED), PER_FILE_RIDGE)
+        best = (
+            minimize(_signals_loss, weights, given, jac=True, bounds=bounds).x if own else weights
+        )
+        columns.append((best - weights)[free])
+    return _table([name for name in FITTED if name in PER_FILE], columns, 1)
+
+
+def fit_doubt(cases: Sequence[Case], signals: Table) -> Table:
     """Logistic regression of strangers' questions against those answered in the top five."""
     columns = []
     for column, weights in enumerate(np.array(list(signals.values())).T):
@@ -130,7 +146,12 @@ def fit_doubt(
         ).x
         odds[list(DOUBT).index("constant")] -= np.quantile(right @ odds, 1 - DOUBTED)
         columns.append(odds)
-    return dict(zip(DOUBT, map(tuple, (np.round(columns, 2).T + 0).tolist()), strict=True))
+    return _table(DOUBT, columns, 2)
+
+
+def _table(names: Iterable[str], columns: list[Values], digits: int) -> Table:
+    # Adding zero turns -0.0 into 0.0.
+    return dict(zip(names, map(tuple, (np.round(columns, digits).T + 0).tolist()), strict=True))
 
 
 def _signs(found: Candidates) -> Values | None:

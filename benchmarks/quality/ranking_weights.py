@@ -17,7 +17,7 @@ from unittest.mock import patch
 from zlib import crc32
 
 from benchmarks.quality import csn_challenge, repo_search, reports, trials
-from benchmarks.quality.fitting import Case, fit_doubt, fit_signals
+from benchmarks.quality.fitting import Case, Table, fit_doubt, fit_per_file, fit_signals
 from benchmarks.quality.judged import ndcg
 from benchmarks.quality.remembering import remembering
 from benchmarks.quality.trials import Strangers, Trial
@@ -28,16 +28,16 @@ FOLDS = 4
 # A fold without Django must still have reports enough to fit on.
 _DEALT = {"django__django": 0, "sympy": 1, "xarray": 1, "sphinx": 2, "astropy": 2}
 
-Table = dict[str, tuple[float, ...]]
+Tables = tuple[Table, Table, Table]
 
 
 def fold_of(repository: str) -> int:
     return _DEALT.get(repository, crc32(repository.encode()) % FOLDS)
 
 
-def fitted(cases: list[Case]) -> tuple[Table, Table]:
+def fitted(cases: list[Case]) -> Tables:
     signals = fit_signals(cases)
-    return signals, fit_doubt(cases, signals)
+    return signals, fit_per_file(cases, signals), fit_doubt(cases, signals)
 
 
 def figures(trial: Trial, mode: Mode, stranger: str | None) -> Iterator[tuple[str, float]]:
@@ -54,14 +54,16 @@ def figures(trial: Trial, mode: Mode, stranger: str | None) -> Iterator[tuple[st
         yield "stranger doubted", trial.tree.search(stranger, Request(mode=mode)).doubtful
 
 
-def score(
-    every: Iterator[Trial], strangers: Strangers, tables: Callable[[str], tuple[Table, Table]]
-) -> None:
+def score(every: Iterator[Trial], strangers: Strangers, tables: Callable[[str], Tables]) -> None:
     rows: defaultdict[tuple[str, str, str], defaultdict[str, list[float]]]
     rows = defaultdict(lambda: defaultdict(list))
     for trial in every:
-        signals, doubt = tables(trial.repository)
-        with patch.dict(weights.FITTED, signals), patch.dict(weights.DOUBT, doubt):
+        signals, per_file, doubt = tables(trial.repository)
+        with (
+            patch.dict(weights.FITTED, signals),
+            patch.dict(weights.PER_FILE, per_file),
+            patch.dict(weights.DOUBT, doubt),
+        ):
             stranger = strangers.for_trial(trial)
             for mode in trial.tree.modes:
                 for name, value in figures(trial, mode, stranger):
@@ -103,7 +105,7 @@ def main() -> None:
 
     with remembering(options.work):
         if options.shipped:
-            score(every(), strangers, lambda _: ({}, {}))
+            score(every(), strangers, lambda _: ({}, {}, {}))
             return
         cases = [case for trial in every() for case in Case.of(trial, strangers.for_trial(trial))]
         for table in fitted(cases):

@@ -24,13 +24,13 @@ class Ranked:
         return sum(self.points.values())
 
 
-def rank(candidates: Candidates) -> Iterator[Ranked]:
+def rank(candidates: Candidates, *, per_file: bool) -> Iterator[Ranked]:
     """The candidates, best first."""
     kind, cosines = candidates.matches.question.kind, candidates.cosines
-    points = _points(candidates.signals, weights_for(kind, "keyword"))
+    points = _points(candidates.signals, weights_for(kind, "keyword", per_file=per_file))
     if cosines is not None and not (waiting := np.isnan(cosines)).all():
         by_words = _total(points)
-        points = _points(candidates.signals, weights_for(kind, "hybrid"))
+        points = _points(candidates.signals, weights_for(kind, "hybrid", per_file=per_file))
         if waiting.any():
             points["not embedded yet"] = _place_keeping(by_words, _total(points), waiting)
     for at in np.argsort(-_total(points), kind="stable"):

@@ -51,5 +51,5 @@ def in_order(candidates: Candidates, request: Request) -> Iterator[Ranked]:
     if request.mode == "dense" and cosines is not None:
         ranked = rank_by_cosine(corpus, candidates.passages, cosines, candidates.signals["words"])
     else:
-        ranked = rank(candidates)
+        ranked = rank(candidates, per_file=request.per_file)
     return distinct(ranked, corpus, per_file=request.per_file)
