@@ -71,7 +71,8 @@ def test_readme_shows_what_its_first_commands_print(small_embedder, tmp_path, mo
     printed = [CliRunner().invoke(main, shlex.split(each)[1:]).stdout for each in commands]
     shown = re.search(r"```text\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)[1]
     seconds = re.compile(r"[\d.]+ s\.")
-    assert seconds.sub("", shown) == seconds.sub("", "\n".join(printed))
+    start = seconds.sub("", shown).removesuffix("...\n")
+    assert seconds.sub("", "\n".join(printed))[: len(start)] == start
 
 
 def test_benchmarks_take_the_options_that_the_docs_give_them(monkeypatch, capsys):

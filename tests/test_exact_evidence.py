@@ -52,6 +52,7 @@ FILES = {
     "www/Page.php": "<?php\nfunction show() {\n  draw();\n}\n\nfunction draw() {\n  x();\n}\n",
     "config.yml": "server:\n  name: shop\n  pool:\n    max-size: 4\n",
     "app.properties": "shop.pool.timeout=3\n",
+    "build.py": 'PAGES = ["docs/My Notes.md"]\n',
     "Makefile": "all:\n\ttrue\n",
     "docs/My Notes.md": "# Plans\n\nSee errors.py and the Makefile.\n",
 }

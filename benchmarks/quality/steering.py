@@ -20,6 +20,7 @@ from random import Random
 from statistics import fmean
 
 from benchmarks.quality.judged import Question, ndcg
+from benchmarks.quality.remembering import remembering
 from benchmarks.quality.repo_search import arguments, load
 from p3fusion.diagnostics.steering import DEFAULT_STRENGTH, steer_by
 from p3fusion.fusion.metrics import DEPTH
@@ -60,7 +61,10 @@ def with_word(search: Search, word: str) -> Search:
 
 
 def at_random(index: CodeIndex) -> Search:
-    hits = [entry.hit(0.0) for entry in index.chunks()]
+    placed = ((entry.path, entry.chunk) for entry in index.chunks())
+    hits = [
+        Hit(path, c.start_line, c.end_line, c.language, c.symbol, 0, c.text) for path, c in placed
+    ]
     return lambda text: Random(text).sample(hits, DEPTH)
 
 
@@ -79,7 +83,7 @@ def main() -> None:
     parser.add_argument("--strengths", nargs="+", type=float, default=[DEFAULT_STRENGTH])
     options = parser.parse_args()
     for repository in load(options.data, options.checkouts, options.only):
-        with repository.open(options.indexes, options.pair) as index:
+        with remembering(options.indexes), repository.open(options.indexes, options.pair) as index:
             index.ingest(repository.root)
             for concept in options.concepts:
                 title = f"{repository.name}, {concept}"

@@ -82,8 +82,8 @@ EXACT = {
 _OTHER = {
     # Its values are points already.
     "not embedded yet": 1.0,
-    # Chosen with benchmarks/quality/steering.py.
-    "steering": 10.0,
+    # In proportion to the fitted signals; benchmarks/quality/steering.py shows what it does.
+    "steering": 18.0,
 }
 
 

@@ -24,6 +24,8 @@ _COMMENT = re.compile(r"\s*(?:# |//|/?\*+ |-- )")
 
 def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None:
     """Reads these passages, and notes which of them hold the text."""
+    if "file" in evidence.signals:
+        return  # The file itself is meant, not the strings that name it.
     question = matches.question
     asked = collapsed(question.text)
     quotes = _quotes(question, is_placed=bool(evidence.signals))
