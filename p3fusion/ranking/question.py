@@ -25,7 +25,7 @@ _MAX_WORDS_BESIDE_TRACE = 40
 _FADING = 0.3
 # Bounds the look-ups for a pasted log.
 _MAX_NAMES = 300
-# About one window of the models. Averaging in more windows blurs what a report is about.
+# About one window of the models, so that a long report costs no more forward passes.
 _VIEW_LENGTH = 2000
 
 _FILLER = """a an and are as at be by can do does for from how i in into is it its of on or that the
