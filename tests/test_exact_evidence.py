@@ -28,6 +28,7 @@ def spool(job):
     log.error("could not reach %s within %d seconds", job.host, job.limit)
     raise OSError("the spool folder " + job.folder + " is full. "
                   "Empty it and print again")
+    raise ValueError(f"unknown {job.kind} format")
 """
 FILES = {
     "shop/printing.py": PRINTING,
@@ -92,6 +93,7 @@ def places(index, text, limit=1, mode="hybrid"):
         ("KeyError: printer 'laser' has no tray for A3 sheets", "shop/printing.py:9"),
         ("could not reach 10.0.0.4 within 30 seconds", "shop/printing.py:13"),
         ("the spool folder /var/spool is full. Empty it and print again", "shop/printing.py:14"),
+        ("unknown A3 format", "shop/printing.py:16"),
         ("Error: card 4242 was declined by the bank", "web/cart.js:6"),
         ("cannot post entry 7: the disk is not there", "bank/ledger.go:8"),
         ('where is "never hold two at once"', "shop/pool.py:2"),
