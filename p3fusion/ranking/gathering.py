@@ -21,7 +21,7 @@ from p3fusion.ranking.tokens import defining_loosely
 
 # Candidates by words, by each view's vector, and as the best of their files.
 _BY_WORDS = 200
-BY_MEANING = 100
+_BY_MEANING = 100
 _BY_FILE = 50
 # The passages whose text is read for a message or a quote.
 _READ = 30
@@ -58,7 +58,7 @@ def gather(question: Question, library: Library, meaning: Meaning | None, limit:
     named = find_named_files(matches, evidence)
     passages = np.union1d(_by_words(matches, np.add(*named.values()), limit), evidence.passages)
     if meaning:
-        nearest = np.fromiter(meaning.nearest(max(BY_MEANING, 2 * limit)), np.int64)
+        nearest = np.fromiter(meaning.nearest(nearest_for(limit)), np.int64)
         passages = np.union1d(passages, corpus.passages_of(nearest))
 
     by_words = WordSignals(matches, passages)
@@ -86,6 +86,11 @@ def gather(question: Question, library: Library, meaning: Meaning | None, limit:
     )
 
 
+def nearest_for(limit: int) -> int:
+    """How many of the nearest chunks a search for `limit` hits looks at."""
+    return max(_BY_MEANING, 2 * limit)
+
+
 def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
     """The best passages by a rough score, and the best of each of the best files."""
     corpus, files = matches.corpus, matches.of_files
@@ -110,6 +115,6 @@ def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
 def _standing(leads: Values) -> Values:
     """From 0 to 1. Cosines crowd into a range that differs by model, so only their order counts."""
     ordered = np.sort(leads)[::-1]
-    by_place = 1 - np.log(np.searchsorted(-ordered, -leads) + 1) / np.log(_BY_WORDS + BY_MEANING)
-    by_lead = scaled((leads - ordered[:BY_MEANING][-1]).clip(min=0))
+    by_place = 1 - np.log(np.searchsorted(-ordered, -leads) + 1) / np.log(_BY_WORDS + _BY_MEANING)
+    by_lead = scaled((leads - ordered[:_BY_MEANING][-1]).clip(min=0))
     return np.where(leads > 0, _BY_PLACE * by_place.clip(min=0) + (1 - _BY_PLACE) * by_lead, 0)

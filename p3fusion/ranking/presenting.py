@@ -70,7 +70,7 @@ class Presenter:
         subject = named or around.get(int(row["definition"]))
         shown = lines_of(named) if named and is_read_whole(named) else lines
         text = self._text(
-            passage, min(shown[0], subject.name_line) if subject else shown[0], shown[-1]
+            passage, chunks, min(shown[0], subject.name_line) if subject else shown[0], shown[-1]
         )
         if text is None:
             return None
@@ -94,7 +94,9 @@ class Presenter:
         best = chunks[max(chunks, key=lambda id_: merits[id_] + _NEAREST_BONUS * (id_ == nearest))]
         return range(max(best.start_line, lines[0]), min(best.end_line, lines[-1]) + 1)
 
-    def _text(self, passage: int, first: int, last: int) -> Text | None:
+    def _text(
+        self, passage: int, chunks: Mapping[int, Chunk], first: int, last: int
+    ) -> Text | None:
         """The chunks of the passage, and of its neighbours as far as lines `first` and `last`."""
         rows, file = self._corpus.rows, self._corpus.file_of[passage]
         own, start, stop = self._corpus.passages_in(file), passage, passage
@@ -105,8 +107,9 @@ class Presenter:
         # One chunk more, which may hold a closing bracket that is in no passage.
         end = rows[stop]["first_chunk"] + rows[stop]["chunks"] + (last > rows[stop]["end_line"])
         ids = self._corpus.files[file].chunk_ids[rows[start]["first_chunk"] : end].tolist()
-        found = self._library.chunks(ids)
-        whole = len(found) == len(ids)
+        others = [id_ for id_ in ids if id_ not in chunks]
+        found = {**chunks, **self._library.chunks(others)} if others else chunks
+        whole = all(id_ in found for id_ in ids)
         return (
             Text.of(self._corpus.files[file].path, [found[id_] for id_ in ids]) if whole else None
         )

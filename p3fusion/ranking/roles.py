@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from p3fusion.ranking.question import Question
+from p3fusion.source import Definition
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ def role_of(path: str) -> int:
     return next((at for at, role in enumerate(ROLES) if role.paths.search(telling)), SOURCE)
 
 
-def is_inline_test(symbol: str) -> bool:
-    """Whether a symbol lies in a module of tests, which Rust keeps inside the source file."""
-    return symbol.partition(".")[0] == "tests"
+def is_test(definition: Definition) -> bool:
+    """Whether it is a test, or lies in a module of tests, which Rust keeps in the source file."""
+    return definition.kind == "test" or definition.symbol.partition(".")[0] == "tests"
 
 
 def preferences(question: Question) -> list[float]:

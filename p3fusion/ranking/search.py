@@ -1,6 +1,6 @@
 """A search, over any store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -38,11 +38,7 @@ def search(question: Question, library: Library, meaning: Meaning | None, reques
     """The hits for a question that `Question.read` gave. Keyword mode has no `meaning`."""
     candidates = gather(question, library, meaning, request.limit)
     ranked = in_order(candidates, request)
-    presenter = Presenter(
-        library, candidates.matches.weights, candidates.evidence, candidates.chunk_cosines
-    )
-    hits = presenter.present(ranked, request.limit, meaning, explain=request.explain)
-    return Hits(hits, doubtful=is_doubtful(candidates))
+    return present(ranked, candidates, meaning, request)
 
 
 def in_order(candidates: Candidates, request: Request) -> Iterator[Ranked]:
@@ -53,3 +49,15 @@ def in_order(candidates: Candidates, request: Request) -> Iterator[Ranked]:
     else:
         ranked = rank(candidates, per_file=request.per_file)
     return distinct(ranked, corpus, per_file=request.per_file)
+
+
+def present(
+    ranked: Iterable[Ranked], candidates: Candidates, meaning: Meaning | None, request: Request
+) -> Hits:
+    """The first of the ranked candidates as hits, and whether to believe them."""
+    matches = candidates.matches
+    presenter = Presenter(
+        matches.library, matches.weights, candidates.evidence, candidates.chunk_cosines
+    )
+    hits = presenter.present(ranked, request.limit, meaning, explain=request.explain)
+    return Hits(hits, doubtful=is_doubtful(candidates))

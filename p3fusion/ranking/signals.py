@@ -83,7 +83,7 @@ class WordSignals:
                 row[:] = self._matches.in_paths[term][self._files]
         return held
 
-    @property
+    @cached_property
     def phrase(self) -> Values:
         """The share of the question whose neighbouring words are neighbours in the passage too."""
         shares, scores = self._matches.weights, np.zeros(len(self._passages))

@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from p3fusion.ranking.roles import is_inline_test
+from p3fusion.ranking.roles import is_test
 from p3fusion.ranking.terms import parts, terms, words
 from p3fusion.source import Chunk, Definition
 from p3fusion.source.passages import Passage, cut_passages
@@ -68,7 +68,7 @@ def index_file(chunks: Sequence[Chunk], definitions: Sequence[Definition]) -> In
                 -1 if passage.definition is None else passage.definition,
                 -1 if owner is None else owner,
                 _kind(passage, own),
-                bool(own and (own.kind == "test" or is_inline_test(own.symbol))),
+                bool(own and is_test(own)),
                 len(text),
                 len(set(terms(own.name))) if own else 0,
                 languages.index(chunks[passage.chunks.start].language),

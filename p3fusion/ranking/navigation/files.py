@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Protocol, Self
 
 from p3fusion.ranking.excerpts import Text, signature_of
-from p3fusion.ranking.roles import SOURCE, is_inline_test, role_of
+from p3fusion.ranking.roles import SOURCE, is_test, role_of
 from p3fusion.source import Definition, ParsedFile
 
 _MAX_SIGNATURE_SIZE = 200
@@ -77,5 +77,4 @@ class Document:
 
 def is_source(path: str, definition: Definition | None = None) -> bool:
     """Whether this is the project's own code, and not a test, an example, a document or data."""
-    is_test = definition and (definition.kind == "test" or is_inline_test(definition.symbol))
-    return role_of(path) == SOURCE and not is_test
+    return role_of(path) == SOURCE and not (definition and is_test(definition))

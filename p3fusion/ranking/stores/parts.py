@@ -8,7 +8,7 @@ import numpy as np
 
 from p3fusion.errors import P3Error
 from p3fusion.ranking.arrays import Vectors
-from p3fusion.ranking.gathering import BY_MEANING
+from p3fusion.ranking.gathering import nearest_for
 from p3fusion.ranking.library import Library, Meaning
 from p3fusion.ranking.question import Question
 from p3fusion.ranking.search import Request
@@ -31,7 +31,7 @@ class Query:
     @property
     def depth(self) -> int:
         """How many of the nearest chunks a search looks at."""
-        return max(BY_MEANING, 2 * self.request.limit)
+        return nearest_for(self.request.limit)
 
     def views(self, embed: Embed, model: object) -> dict[str, Vectors]:
         """The vector of each of the question's views. Stores with one `model` share them."""

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
-from p3fusion.ranking.doubt import is_doubtful
 from p3fusion.ranking.gathering import Candidates, gather
 from p3fusion.ranking.hits import Hit, Hits
-from p3fusion.ranking.presenting import Presenter
-from p3fusion.ranking.search import in_order
+from p3fusion.ranking.search import in_order, present
 from p3fusion.ranking.stores.merged import Merged
 from p3fusion.ranking.stores.parts import Part, Query, require_comparable
 
@@ -83,13 +81,10 @@ def _hits(candidates: Candidates, query: Query, indexes: Sequence[Part]) -> Hits
     assert isinstance(library, Merged)
     start = len(library.corpus) - sum(len(part.library.corpus) for part in indexes)
     ranked = (each for each in in_order(candidates, request) if each.passage >= start)
-    presenter = Presenter(
-        library, candidates.matches.weights, candidates.evidence, candidates.chunk_cosines
-    )
 
     def named(hit: Hit) -> Hit:
         folder = next(it.folder for it in indexes if hit.path.startswith(f"{it.folder}/"))
         return replace(hit, path=hit.path.removeprefix(f"{folder}/"), repository=folder)
 
-    hits = presenter.present(ranked, request.limit, library, explain=request.explain)
-    return Hits(map(named, hits), doubtful=is_doubtful(candidates))
+    hits = present(ranked, candidates, library, request)
+    return Hits(map(named, hits), doubtful=hits.doubtful)
