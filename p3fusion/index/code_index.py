@@ -42,7 +42,7 @@ from p3fusion.ranking.navigation.showing import Location, Shown, show_at, show_n
 from p3fusion.ranking.navigation.uses import Uses, find_uses, unqualified
 from p3fusion.ranking.search import search
 from p3fusion.ranking.stores.parts import Query
-from p3fusion.source import Definition, Skipped, SourceFile
+from p3fusion.source import Definition, Skipped, SourceFile, Subtree
 from p3fusion.training.doc_pairs import DocPair
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ class CodeIndex:
         rebuild: bool = False,
         take_over: bool = False,
         ray: str | None = None,
+        only: Iterable[str] | None = None,
         observer: Observer = unobserved,
     ) -> IngestReport:
         """Bring the index up to date with the tree at `path`, by default its own.
@@ -92,12 +93,15 @@ class CodeIndex:
         `embed=False` only leaves the embedding to a later run. Without `create`, the index must
         exist. `rebuild` reads every file again and fills a new collection, with another pair if
         one was named. `take_over` accepts another tree or machine. `ray` is a cluster's address.
+        `only` names the files and folders that may have changed, from the tree's root, and spares
+        the walk of the rest.
         """
         if path is not None and not Path(path).is_dir():
             problem = "is not a folder" if Path(path).exists() else "does not exist"
             raise P3Error(f"{path} {problem}. Name the folder to ingest.")
         if keyword_only:
             self._sharing.refuse_keyword_only()
+        part = _subtree(only)
 
         def run(catalog: Catalog) -> IngestReport:
             own = None if catalog.is_blank() else self._tree(catalog)
@@ -107,10 +111,10 @@ class CodeIndex:
             tree = tree_to_ingest(folder, catalog, self._store, take_over=take_over)
             if folder != tree.root:
                 refuse_anchored([*several(include), *several(exclude)], folder, tree.root)
-            only = bool(own and catalog.is_keyword_only()) if keyword_only is None else keyword_only
-            options = only, embed and not only, create, rebuild, ray
+            bare = bool(own and catalog.is_keyword_only()) if keyword_only is None else keyword_only
+            options = bare, embed and not bare, create, rebuild, ray
             report = Ingest(catalog, self._store, self._models, observer, *options).run(
-                replace(tree, rules=tree.rules.updated(include, exclude, max_file_size))
+                replace(tree, rules=tree.rules.updated(include, exclude, max_file_size)), part
             )
             if folder != tree.root:
                 explain_subfolder(folder, tree.root, catalog)
@@ -232,18 +236,19 @@ class CodeIndex:
         """How far a running or interrupted ingest has come."""
         return self._read(Catalog.coverage)
 
-    def is_stale(self) -> bool:
+    def is_stale(self, only: Iterable[str] | None = None) -> bool:
         """Whether an ingest would change any chunk. False if another machine has the tree."""
-        return self._read(lambda catalog: any(stale_files(catalog, self._tree(catalog))))
+        part = _subtree(only)
+        return self._read(lambda catalog: any(stale_files(catalog, self._tree(catalog), part)))
 
     def is_keyword_only(self) -> bool:
         """Whether the user's last ingest asked for keywords alone."""
         return self._read(Catalog.is_keyword_only)
 
-    def listing(self) -> frozenset[SourceFile | Skipped]:
+    def listing(self, only: Iterable[str] | None = None) -> frozenset[SourceFile | Skipped]:
         """What an ingest would walk now. Any edit makes it differ."""
         tree = self._read(self._tree)
-        return frozenset(tree.walk() if tree else ())
+        return frozenset(tree.walk(_subtree(only)) if tree else ())
 
     @property
     def root(self) -> Path | None:
@@ -333,6 +338,10 @@ class CodeIndex:
         elif tree:
             hits[:] = tree.refreshed(hits, catalog)
         return hits
+
+
+def _subtree(paths: Iterable[str] | None) -> Subtree | None:
+    return None if paths is None else Subtree(several(paths))
 
 
 def _require_files(scope: Scope, catalog: Catalog) -> None:

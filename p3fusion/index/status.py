@@ -9,7 +9,7 @@ from p3fusion.index.storage.manifest import FORMAT_VERSION
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.storage.sync import StoreSync
 from p3fusion.index.tree import Tree
-from p3fusion.source import Rules, Skipped
+from p3fusion.source import Rules, Skipped, Subtree
 
 
 @dataclass(frozen=True)
@@ -67,17 +67,17 @@ def status_of(catalog: Catalog, store: VectorStore, tree: Tree | None, *, check:
         languages=catalog.languages(),
         stale=sorted(stale_files(catalog, tree)),
         skipped=[Skipped(file.path, file.skipped) for file in files if file.skipped],
-        code_pages={file.path: file.code_page for file in files if file.code_page},
+        code_pages=catalog.code_pages(),
         size_bytes=store.directory.size(),
         problems=problems,
     )
 
 
-def stale_files(catalog: Catalog, tree: Tree | None) -> Iterator[str]:
+def stale_files(catalog: Catalog, tree: Tree | None, only: Subtree | None = None) -> Iterator[str]:
     """The files whose chunks an ingest would add, change or remove."""
     if tree is None or not tree.root.is_dir():
         return
-    scan = Scan(tree, catalog.files())
+    scan = Scan(tree, catalog.files(only), only)
     left_out = scan.gone | {found.path for found in scan.touched if isinstance(found, Skipped)}
     edited = {found.path for found in scan.touched} - left_out
     yield from (path for path in left_out if catalog.chunks_at(path))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,16 @@ from p3fusion.index.storage.directory import IN_TREE, IndexDirectory
 from p3fusion.index.storage.manifest import Manifest
 from p3fusion.ranking import Hit
 from p3fusion.ranking.excerpts import relocated
-from p3fusion.source import ParsedFile, Rules, Skipped, SourceFile, parse_source, read_source, walk
+from p3fusion.source import (
+    ParsedFile,
+    Rules,
+    Skipped,
+    SourceFile,
+    Subtree,
+    parse_source,
+    read_source,
+    walk,
+)
 from p3fusion.source.ignoring import is_tracked
 
 # An edit within one tick of the file system's clock leaves the timestamps as they were.
@@ -31,10 +40,10 @@ class Tree:
     rules: Rules
     store_folder: Path | None
 
-    def walk(self) -> list[SourceFile | Skipped]:
+    def walk(self, only: Subtree | None = None) -> Iterator[SourceFile | Skipped]:
         root, store = self.root, self.store_folder
         inside = f"{store.relative_to(root).as_posix()}/" if store and root in store.parents else ()
-        return [found for found in walk(root, self.rules) if not found.path.startswith(inside)]
+        return (each for each in walk(root, self.rules, only) if not each.path.startswith(inside))
 
     def read(self, path: str) -> str | Skipped:
         return read_source(self.root, path, self.rules)

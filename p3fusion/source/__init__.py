@@ -13,6 +13,7 @@ from p3fusion.source.packing import MAX_CHUNK_SIZE
 from p3fusion.source.reading import SourceText, decode, read_file, read_source
 from p3fusion.source.rules import Rules, Skipped
 from p3fusion.source.secrets import MASK, has_secret_name, mask_secrets
+from p3fusion.source.subtree import Subtree
 from p3fusion.source.walking import SourceFile, walk
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Skipped",
     "SourceFile",
     "SourceText",
+    "Subtree",
     "chunk_source",
     "decode",
     "definitions_from_chunks",

@@ -14,6 +14,7 @@ from p3fusion.source.ignoring import Ignores, Tracked, repeats_checkout
 from p3fusion.source.reading import reason_by_status
 from p3fusion.source.rules import Rules, Skipped
 from p3fusion.source.screening import reason_by_name
+from p3fusion.source.subtree import Subtree
 
 _NEVER = frozenset({".git", ".hg", ".svn", ".jj", ".p3fusion", "__pycache__", ".ipynb_checkpoints"})
 
@@ -33,7 +34,7 @@ class SourceFile:
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
+def walk(root: Path, rules: Rules, only: Subtree | None = None) -> Iterator[SourceFile | Skipped]:
     """Each file that is neither ignored nor excluded, in a fixed order. No link is followed."""
     top = Path(os.path.realpath(root))
     absolute = top.as_posix().removesuffix("/") + "/"
@@ -61,6 +62,8 @@ def walk(root: Path, rules: Rules) -> Iterator[SourceFile | Skipped]:
         if folder and not reason:
             ignores = ignores.with_patterns(installed_parts(here.name, entries.keys()), here)
         for name in sorted(entries.keys() - _NEVER):
+            if only and not only.reaches(folder + name):
+                continue
             is_folder = entries[name].is_dir(follow_symlinks=False)
             path = folder + name + "/" * is_folder
             if not rules.selects(path):

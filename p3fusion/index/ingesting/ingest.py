@@ -1,7 +1,6 @@
 """One ingest, from the checks before it to the tidying after it."""
 
 import time
-from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
@@ -19,6 +18,7 @@ from p3fusion.index.storage.manifest import Manifest
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.storage.sync import StoreSync
 from p3fusion.index.tree import Tree
+from p3fusion.source import Subtree
 
 # Deleting frees no disk and frays the graph, so a collection is filled anew once it has lost as
 # many records as it holds. A tiny one waits for this many.
@@ -64,7 +64,7 @@ class Ingest:
     rebuild: bool
     ray: str | None
 
-    def run(self, tree: Tree) -> IngestReport:
+    def run(self, tree: Tree, only: Subtree | None) -> IngestReport:
         started = time.monotonic()
         catalog, state, sync = self.catalog, self.catalog.state, StoreSync(self.catalog, self.store)
         stored = None if catalog.is_blank() else catalog.recovered_settings()
@@ -73,7 +73,7 @@ class Ingest:
         differs = stored is not None and stored.fingerprint != settings.fingerprint
         switching = catalog.stamp is not None and (differs or self.rebuild)
         # The collection in use keeps its settings until its successor is full.
-        scan = self._begin(tree, stored if stored and switching else settings)
+        scan = self._begin(tree, only, stored if stored and switching else settings)
         if differs or self.models.options.calibration:
             state.calibration_settled = bool(self.models.options.calibration)
 
@@ -92,17 +92,16 @@ class Ingest:
         if scan.touched or scan.gone:
             with catalog.transaction():
                 catalog.trim()
-        files = catalog.files().values()
         return IngestReport(
             files=catalog.file_count(),
             chunks=state.chunks,
-            skipped=dict(Counter(file.skipped for file in files if file.skipped)),
+            skipped=catalog.skipped(),
             changed=scan.changed,
             removed=scan.removed,
             embedded=embedded,
             seconds=time.monotonic() - started,
             calibration=calibration,
-            code_pages={file.path: file.code_page for file in files if file.code_page},
+            code_pages=catalog.code_pages(),
         )
 
     def _embedder(self, stored: Settings | None) -> P3Embedder:
@@ -118,7 +117,7 @@ class Ingest:
             embedder.load()
         return embedder
 
-    def _begin(self, tree: Tree, settings: Settings) -> Scan:
+    def _begin(self, tree: Tree, only: Subtree | None, settings: Settings) -> Scan:
         """Walk the tree, and record the new manifest only if there is something to index."""
         catalog, state, directory = self.catalog, self.catalog.state, self.store.directory
         root = directory.name_of(tree.root)
@@ -126,10 +125,12 @@ class Ingest:
         old = None if catalog.is_blank() else catalog.manifest
         renewed = old is not None and (self.rebuild or old.chunker != _CHUNKER_VERSION)
         reread = renewed or old is None or old.rules != tree.rules
-        known = catalog.files()
+        if reread or state.reading or (old and old.root != root):
+            only = None
+        known = catalog.files(only)
         if reread:
             known = {path: File(path, skipped=file.skipped) for path, file in known.items()}
-        scan = Scan(tree, known)
+        scan = Scan(tree, known, only)
         if scan.touched or scan.gone or reread:
             scan.require_something()
         with catalog.transaction():

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 
 from p3fusion.errors import P3Error
 from p3fusion.index.entry import digest, entries_of
@@ -13,7 +14,7 @@ from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog, File
 from p3fusion.index.tree import Tree, is_unchanged, signature
 from p3fusion.ranking.roles import SOURCE, role_of
-from p3fusion.source import ParsedFile, Skipped, SourceFile, parse_source, read_file
+from p3fusion.source import ParsedFile, Skipped, SourceFile, Subtree, parse_source, read_file
 
 # Keywords become searchable this often, and other writers of the catalogue get their turn.
 _COMMIT_SECONDS = 0.2
@@ -31,19 +32,19 @@ _Reading = tuple[File, ParsedFile | None]
 
 
 class Scan:
-    """The difference between a tree and the files that are `known`."""
+    """The difference between a tree and the files that are `known`, perhaps `only` in a part."""
 
-    def __init__(self, tree: Tree, known: dict[str, File]) -> None:
+    def __init__(self, tree: Tree, known: dict[str, File], only: Subtree | None = None) -> None:
         self._tree = tree
         self._known = known
-        self._found = tree.walk()
+        self._found = list(tree.walk(only))
         self.gone = known.keys() - {found.path for found in self._found}
         self.touched = [f for f in self._found if not is_unchanged(f, known.get(f.path))]
         self.changed = self.removed = 0
 
     def require_something(self) -> None:
         """An empty tree is far more often a wrong path or an unmounted disk than the truth."""
-        for found in self._found:
+        for found in chain(self._found, self._tree.walk()):
             text = self._tree.read(found.path) if isinstance(found, SourceFile) else None
             if isinstance(text, str) and parse_source(found.path, text).chunks:
                 return

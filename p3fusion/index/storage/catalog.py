@@ -23,7 +23,7 @@ from p3fusion.index.storage.schema import MIGRATIONS
 from p3fusion.index.storage.sqlite import LIST, listed
 from p3fusion.index.storage.state import State
 from p3fusion.index.storage.vectors import VectorCache
-from p3fusion.source import Chunk, Definition, definitions_from_chunks
+from p3fusion.source import Chunk, Definition, Subtree, definitions_from_chunks
 
 log = logging.getLogger(__name__)
 
@@ -127,8 +127,22 @@ class Catalog(Database):
                 del _cache[next(iter(_cache))]
         return result
 
-    def files(self) -> dict[str, File]:
-        return {row[0]: File(*row) for row in self.db.execute(_FILES)}
+    def files(self, only: Subtree | None = None) -> dict[str, File]:
+        if only is None or only.is_whole:
+            return {row[0]: File(*row) for row in self.db.execute(_FILES)}
+        rows = list(self.db.execute(f"{_FILES} WHERE path IN {LIST}", [listed(only.above)]))
+        for top in only.tops:
+            # "0" follows "/".
+            rows += self.db.execute(f"{_FILES} WHERE path >= ?1 AND path < ?1 || '0'", [top])
+        return {row[0]: File(*row) for row in rows if only.reaches(row[0])}
+
+    def skipped(self) -> dict[str, int]:
+        """How many files are left out for each reason."""
+        query = "SELECT skipped, count(*) FROM files WHERE skipped NOTNULL GROUP BY skipped"
+        return dict(self.db.execute(f"{query} ORDER BY min(path)"))
+
+    def code_pages(self) -> dict[str, str]:
+        return dict(self.db.execute("SELECT * FROM code_pages"))
 
     def file(self, path: str) -> File:
         row = self.db.execute(f"{_FILES} WHERE path = ?", [path]).fetchone()
