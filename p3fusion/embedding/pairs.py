@@ -23,6 +23,8 @@ class Member:
     query_prompt: str | None = None
     document_prompt: str | None = None
     mode_token: str | None = None
+    adapter: str | None = None
+    """The hash of the file that holds what training changed."""
 
     @property
     def fingerprint(self) -> str:

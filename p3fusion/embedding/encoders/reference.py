@@ -11,6 +11,7 @@ from sentence_transformers.sentence_transformer.modules import Normalize
 from tokenizers import Tokenizer
 
 from p3fusion.embedding.checkpoints import ModelUnavailable
+from p3fusion.embedding.encoders.merging import merge_adapter
 from p3fusion.embedding.encoders.recipe import Recipe, Windower
 from p3fusion.embedding.pairs import ENCODER_ONLY, Member
 from p3fusion.errors import cause_of
@@ -72,6 +73,7 @@ def load_reference(member: Member, folder: Path) -> Reference:
             model_kwargs={"dtype": torch.float32},
         )
         _require_all_weights(model[0].auto_model)
+        merge_adapter(model[0].auto_model, member.adapter)
         tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
         windower = Windower(_recipe(member, model, plain), tokenizer)
         pooled = PooledLayers(model, member.layers).eval()
