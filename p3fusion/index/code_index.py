@@ -43,6 +43,7 @@ from p3fusion.ranking.navigation.uses import Uses, find_uses, unqualified
 from p3fusion.ranking.search import search
 from p3fusion.ranking.stores.parts import Query
 from p3fusion.source import Definition, Skipped, SourceFile, Subtree
+from p3fusion.source.walking import Entering
 from p3fusion.training.doc_pairs import DocPair
 
 if TYPE_CHECKING:
@@ -245,10 +246,17 @@ class CodeIndex:
         """Whether the user's last ingest asked for keywords alone."""
         return self._read(Catalog.is_keyword_only)
 
-    def listing(self, only: Iterable[str] | None = None) -> frozenset[SourceFile | Skipped]:
+    def listing(
+        self, only: Iterable[str] | None = None, entering: Entering | None = None
+    ) -> frozenset[SourceFile | Skipped]:
         """What an ingest would walk now. Any edit makes it differ."""
         tree = self._read(self._tree)
-        return frozenset(tree.walk(_subtree(only)) if tree else ())
+        return frozenset(tree.walk(_subtree(only), entering) if tree else ())
+
+    @property
+    def tree(self) -> Tree | None:
+        """Its root and rules; None if another machine has it."""
+        return self._read(self._tree)
 
     @property
     def root(self) -> Path | None:

@@ -25,6 +25,7 @@ from p3fusion.source import (
     walk,
 )
 from p3fusion.source.ignoring import is_tracked
+from p3fusion.source.walking import Entering
 
 # An edit within one tick of the file system's clock leaves the timestamps as they were.
 _FINE_TICK_NS = 50_000_000
@@ -40,10 +41,13 @@ class Tree:
     rules: Rules
     store_folder: Path | None
 
-    def walk(self, only: Subtree | None = None) -> Iterator[SourceFile | Skipped]:
+    def walk(
+        self, only: Subtree | None = None, entering: Entering | None = None
+    ) -> Iterator[SourceFile | Skipped]:
         root, store = self.root, self.store_folder
         inside = f"{store.relative_to(root).as_posix()}/" if store and root in store.parents else ()
-        return (each for each in walk(root, self.rules, only) if not each.path.startswith(inside))
+        found = walk(root, self.rules, only, entering)
+        return (each for each in found if not each.path.startswith(inside))
 
     def read(self, path: str) -> str | Skipped:
         return read_source(self.root, path, self.rules)

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -17,6 +17,9 @@ from p3fusion.source.screening import reason_by_name
 from p3fusion.source.subtree import Subtree
 
 _NEVER = frozenset({".git", ".hg", ".svn", ".jj", ".p3fusion", "__pycache__", ".ipynb_checkpoints"})
+
+# Is told of each folder before that is listed: "" for the root, and else a path that ends in `/`.
+Entering = Callable[[str], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +37,17 @@ class SourceFile:
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def walk(root: Path, rules: Rules, only: Subtree | None = None) -> Iterator[SourceFile | Skipped]:
+def walk(
+    root: Path, rules: Rules, only: Subtree | None = None, entering: Entering | None = None
+) -> Iterator[SourceFile | Skipped]:
     """Each file that is neither ignored nor excluded, in a fixed order. No link is followed."""
     top = Path(os.path.realpath(root))
     absolute = top.as_posix().removesuffix("/") + "/"
     pending = [("", Ignores.above(top), rules)]
     while pending:
         folder, ignores, rules = pending.pop()
+        if entering:
+            entering(folder)
         try:
             with os.scandir(absolute + folder) as listing:
                 entries = {entry.name: entry for entry in listing}

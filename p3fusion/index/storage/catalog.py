@@ -218,7 +218,7 @@ class Catalog(Database):
         return dict(self.db.execute(query))
 
     def file_count(self) -> int:
-        return int(self.db.execute("SELECT count(DISTINCT path) FROM chunks").fetchone()[0])
+        return int(self.db.execute("SELECT count(*) FROM keyword_files").fetchone()[0])
 
     def waiting(self) -> frozenset[int]:
         """The chunks that the dense search cannot find yet."""
