@@ -1,6 +1,6 @@
 """A search, over any store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -34,9 +34,16 @@ class Request:
             raise P3Error(f'there is no mode "{self.mode}". Use {", ".join(get_args(Mode))}.')
 
 
-def search(question: Question, library: Library, meaning: Meaning | None, request: Request) -> Hits:
+def search(
+    question: Question,
+    library: Library,
+    meaning: Meaning | None,
+    request: Request,
+    on_candidates: Callable[[Candidates], None] = lambda _: None,
+) -> Hits:
     """The hits for a question that `Question.read` gave. Keyword mode has no `meaning`."""
     candidates = gather(question, library, meaning, request.limit)
+    on_candidates(candidates)
     ranked = in_order(candidates, request)
     return present(ranked, candidates, meaning, request)
 
