@@ -35,6 +35,7 @@ from p3fusion.index.storage.connections import CatalogConnections
 from p3fusion.index.storage.sharing import Sharing
 from p3fusion.index.storage.store import VectorStore
 from p3fusion.index.tree import Tree, find_tree
+from p3fusion.index.wanting import want
 from p3fusion.ranking import Hits, Mode, Question, Request
 from p3fusion.ranking.navigation.names import read_name
 from p3fusion.ranking.navigation.outlines import FOLDER_BUDGET, Items, outline
@@ -152,7 +153,9 @@ class CodeIndex:
                 cause = "keyword mode uses none" if mode == "keyword" else "nothing is embedded yet"
                 raise P3Error(f"steering moves the query's vector, and {cause}.")
             meaning = None if possible.mode == "keyword" else library.meaning(query, steering)
-            return search(query.question, library, meaning, possible)
+            return search(
+                query.question, library, meaning, possible, partial(want, library.catalog)
+            )
 
         return self.answer(find, Scope.of(path, language, exclude), query.request)
 

@@ -15,6 +15,7 @@ from p3fusion.index.errors import EmptyFilter
 from p3fusion.index.scope import Paths, Scope
 from p3fusion.index.search import CatalogLibrary, Steering
 from p3fusion.index.storage.catalog import Coverage
+from p3fusion.index.wanting import want_answers_to
 from p3fusion.ranking import Hit, Hits, Mode, Question, Request
 from p3fusion.ranking.stores.parts import Part, Query, Space
 from p3fusion.ranking.stores.together import Found, RecordStore, search_together
@@ -81,6 +82,8 @@ class Repositories:
                 for name, (library, dense) in libraries.items()
             ]
             found = search_together(query, parts, stores)
+            for library, _ in libraries.values():
+                want_answers_to(query.question, library)
         except sqlite3.DatabaseError as error:
             raise P3Error(
                 f"cannot read one of the indexes: {error}.\nSearch each alone, which repairs it."

@@ -9,8 +9,9 @@ from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.embedding.workers import local_workers
 from p3fusion.index.ingesting.calibration import recalibrate
-from p3fusion.index.ingesting.embedding import embed_chunks, storing_meanwhile
+from p3fusion.index.ingesting.embedding import embed_chunks
 from p3fusion.index.ingesting.scanning import Scan
+from p3fusion.index.ingesting.storing import storing_meanwhile
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog, File
@@ -87,6 +88,8 @@ class Ingest:
         if switching or worn or (state.needs_refill and catalog.stamp):
             sync.refill(settings, self._observe)
         sync.flush(self._observe)
+        if not catalog.awaits_vectors():
+            catalog.wanted.clear()
         sync.erase()
         calibration = self._calibrate_once(embedder) if self.embed else None
         if scan.touched or scan.gone:
@@ -149,11 +152,9 @@ class Ingest:
         settings, observe = embedder.settings, self._observe
         if lacking := self.catalog.vectors.lacking(settings, members=switching):
             place = ray_workers(self.ray, settings) if self.ray else local_workers(embedder)
-            with (
-                place as workers,
-                nullcontext(observe) if switching else storing_meanwhile(self.store, observe) as to,
-            ):
-                embed_chunks(self.catalog, lacking, settings, workers, to)
+            storing = storing_meanwhile(self.store, observe)
+            with place as workers, nullcontext((observe,)) if switching else storing as told:
+                embed_chunks(self.catalog, lacking, settings, workers, *told)
         return len(lacking)
 
     def _calibrate_once(self, embedder: P3Embedder) -> str | None:

@@ -23,6 +23,7 @@ from p3fusion.index.storage.schema import MIGRATIONS
 from p3fusion.index.storage.sqlite import LIST, listed
 from p3fusion.index.storage.state import State
 from p3fusion.index.storage.vectors import VectorCache
+from p3fusion.index.storage.wanted import WantedChunks
 from p3fusion.source import Chunk, Definition, Subtree, definitions_from_chunks
 
 log = logging.getLogger(__name__)
@@ -69,6 +70,10 @@ class Catalog(Database):
     @cached_property
     def vectors(self) -> VectorCache:
         return VectorCache(self.db)
+
+    @cached_property
+    def wanted(self) -> WantedChunks:
+        return WantedChunks(self.path.with_suffix(".wanted"))
 
     def migrate(self) -> None:
         """Bring it to today's format in one transaction, so that a kill changes nothing."""
@@ -194,6 +199,15 @@ class Catalog(Database):
         query = f"SELECT uid, id FROM chunks WHERE uid IN {LIST}"
         return dict(self.db.execute(query, [listed(uids)]))
 
+    def copies_of(self, ids: Sequence[int]) -> list[int]:
+        """The ids of these chunks and of all others with their text, in the order given."""
+        rows = self.db.execute(
+            "SELECT copy.id FROM json_each(?) AS asked CROSS JOIN chunks ON chunks.id = value"
+            " CROSS JOIN chunks AS copy USING (content) ORDER BY asked.key",
+            [listed(ids)],
+        )
+        return list(dict.fromkeys(id_ for (id_,) in rows))
+
     def ids_by_file(self, scope: Scope) -> dict[str, list[int]]:
         """The chunks in `scope`, for each file that has any."""
         return self.cached(_ids_by_file, scope)
@@ -224,6 +238,11 @@ class Catalog(Database):
         """The chunks that the dense search cannot find yet."""
         rows = self.db.execute("SELECT id FROM chunks WHERE stored = 0")
         return frozenset(id_ for (id_,) in rows)
+
+    def awaits_vectors(self) -> bool:
+        """Whether some chunks have no vector in the store, and are meant to get one."""
+        waiting = self.db.execute("SELECT 1 FROM chunks WHERE stored = 0 LIMIT 1").fetchone()
+        return bool(waiting) and not self.is_keyword_only()
 
     def coverage(self) -> Coverage:
         chunks, waiting = self.db.execute(

@@ -23,7 +23,7 @@ from p3fusion.source import definitions_from_chunks
 log = logging.getLogger(__name__)
 
 # One write: large enough to be efficient, and about a second's wait for a reader.
-_BATCH_SIZE = 500
+BATCH_SIZE = 500
 # Up to here, filling a collection, erasing, or comparing every vector takes only moments.
 FEW_CHUNKS = 2_000
 # Erasing writes both databases anew, which a large index cannot afford after every edit.
@@ -50,7 +50,10 @@ class StoreSync:
         catalog, store, ours = self._catalog, self._store, self._catalog.stamp
         if ours is None:
             if self._has_backlog():
-                self.refill(catalog.manifest.settings, observer)
+                # With no old collection to answer meanwhile, the first batch should be found now.
+                self._fill(catalog.manifest.settings, self._next_batch(), unobserved)
+                self._report(observer)
+                self.flush(observer)
             return
         try:
             condition = store.condition()
@@ -63,8 +66,7 @@ class StoreSync:
                     catalog.mark_stored(held)
             while due:
                 self._write_batch()
-                coverage = catalog.coverage()
-                observer(Progress("storing", coverage.embedded, coverage.chunks))
+                self._report(observer)
                 due = self._has_backlog()
         except StoreDamaged as damage:
             log.warning("%s Filling it again from the catalogue.", damage)
@@ -72,9 +74,11 @@ class StoreSync:
 
     def refill(self, settings: Settings, observer: Observer = unobserved) -> None:
         """Fill a new collection for `settings`, while readers use the old one, and change over."""
+        self._fill(settings, self._catalog.vectors.embedded(settings), observer)
+
+    def _fill(self, settings: Settings, ids: Sequence[int], observer: Observer) -> None:
         catalog, held = self._catalog, set[str]()
         stamp = Stamp(replace(catalog.manifest, settings=settings))
-        ids = catalog.vectors.embedded(settings)
 
         def batches() -> Iterator[list[Record]]:
             for records in self._batches(ids, settings):
@@ -179,11 +183,25 @@ class StoreSync:
         catalog = self._catalog
         return bool(catalog.removed(1) or catalog.vectors.ready(catalog.manifest.settings, 1))
 
+    def _report(self, observer: Observer) -> None:
+        coverage = self._catalog.coverage()
+        observer(Progress("storing", coverage.embedded, coverage.chunks))
+
+    def _next_batch(self) -> list[int]:
+        """Chunks to store: those that searches want, and then the most urgent."""
+        catalog, settings = self._catalog, self._catalog.manifest.settings
+        wanted = catalog.wanted.read()
+        query = f"SELECT id FROM chunks WHERE id IN {LIST} AND NOT stored"
+        waiting = [id_ for (id_,) in catalog.db.execute(query, [listed(wanted)])]
+        ready = catalog.vectors.members(waiting, settings)
+        ids = [id_ for id_ in wanted if id_ in ready] + catalog.vectors.ready(settings, BATCH_SIZE)
+        return list(dict.fromkeys(ids))[:BATCH_SIZE]
+
     def _write_batch(self) -> None:
         """Write a part of the backlog, deletions first, and a new stamp."""
         catalog, manifest = self._catalog, self._catalog.manifest
-        gone = catalog.removed(_BATCH_SIZE)
-        ids = [] if gone else catalog.vectors.ready(manifest.settings, _BATCH_SIZE)
+        gone = catalog.removed(BATCH_SIZE)
+        ids = [] if gone else self._next_batch()
         stamp = Stamp(manifest)
         self._sharing.require_not_taken_over(catalog)
         self._store.write(next(self._batches(ids, manifest.settings), []), gone, stamp)
@@ -194,8 +212,8 @@ class StoreSync:
             catalog.state.stamp = stamp.dumps()
 
     def _batches(self, ids: Sequence[int], settings: Settings) -> Iterator[list[Record]]:
-        for start in range(0, len(ids), _BATCH_SIZE):
-            entries = self._catalog.entries(ids[start : start + _BATCH_SIZE])
+        for start in range(0, len(ids), BATCH_SIZE):
+            entries = self._catalog.entries(ids[start : start + BATCH_SIZE])
             vectors = self._catalog.vectors.fused(entries, P3Embedder.from_settings(settings))
             yield [Record(entry, vectors[id_]) for id_, entry in entries.items() if id_ in vectors]
 
