@@ -27,8 +27,11 @@ _BROKEN_PIPE = (EOFError, OSError, pickle.UnpicklingError)
 class _Worker(subprocess.Popen[bytes]):
     def __init__(self) -> None:
         # -P: the working directory is somebody's source tree, from which nothing may be imported.
+        options = ["-P", "-X", f"utf8={sys.flags.utf8_mode}"]
         super().__init__(
-            [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, *options, "-c", _START, *map(os.path.abspath, sys.path)],
+            # Or NumPy would start a thread for each core in each worker.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -55,10 +58,13 @@ class _Worker(subprocess.Popen[bytes]):
 
 
 _idle: list[_Worker] = []
+_is_worker = False
 
 
 def isolated(function: Callable[..., T], *arguments: object) -> T | None:
     """What a module's function returns in a worker, or None if it crashes the worker or hangs."""
+    if _is_worker:
+        return function(*arguments)
     request = pickle.dumps((function, arguments))
     for attempt in range(_ATTEMPTS):
         if (worker := _take(fresh=attempt > 0)) is None:
@@ -93,6 +99,8 @@ def _take(*, fresh: bool) -> _Worker | None:
 
 def serve() -> None:
     """Answer requests until the program closes the pipe, which it also does by dying."""
+    global _is_worker
+    _is_worker = True
     answers = os.fdopen(os.dup(1), "wb")
     # Some scanners print.
     os.dup2(2, 1)
@@ -113,8 +121,10 @@ def serve() -> None:
 
 @atexit.register
 def end_workers() -> None:
-    while _idle:
-        _idle.pop().end()
+    # Another thread may take the last one.
+    with suppress(IndexError):
+        while True:
+            _idle.pop().end()
 
 
 if sys.platform != "win32":

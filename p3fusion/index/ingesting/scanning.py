@@ -2,33 +2,22 @@
 
 import os
 import time
-from collections import deque
-from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
 
 from p3fusion.errors import P3Error
-from p3fusion.index.entry import digest, entries_of
+from p3fusion.index.ingesting.reading import Reading, read_all
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog, File
-from p3fusion.index.tree import Tree, is_unchanged, signature
+from p3fusion.index.tree import Tree, is_unchanged
 from p3fusion.ranking.roles import SOURCE, role_of
-from p3fusion.source import ParsedFile, Skipped, SourceFile, Subtree, parse_source, read_file
+from p3fusion.source import Skipped, SourceFile, Subtree, parse_source
 
 # Keywords become searchable this often, and other writers of the catalogue get their turn.
 _COMMIT_SECONDS = 0.2
+_COMMIT_CHUNKS = 2_000
 # More seconds than lie between any two timestamps.
 _SOURCE_LEAD = 2**40
-# Each reader parses in a process of its own, which pays only over many files. More than a few
-# would wait for the catalogue.
-_FILES_PER_READER = 100
-_MAX_READERS = 4
-_READ_AHEAD = 16
-_NOTHING = ParsedFile([], [])
-
-# A file, and what it holds unless that is as it was.
-_Reading = tuple[File, ParsedFile | None]
 
 
 class Scan:
@@ -64,49 +53,25 @@ class Scan:
             self.removed = sum(map(catalog.remove_file, self.gone))
             catalog.state.reading = bool(self.touched)
         queue = sorted(self.touched, key=_priority)
-        with closing(self._read_ahead(queue[::-1])) as readings:
+        tasks = [(f, self._known.get(f.path, File(f.path)).digest) for f in reversed(queue)]
+        with closing(read_all(self._tree, tasks)) as readings:
             while queue:
-                batch, deadline = [], time.monotonic() + _COMMIT_SECONDS
-                while queue and time.monotonic() < deadline:
-                    batch.append((*next(readings), _priority(queue.pop())))
+                batch, chunks, deadline = [], 0, time.monotonic() + _COMMIT_SECONDS
+                while queue and chunks < _COMMIT_CHUNKS and time.monotonic() < deadline:
+                    batch.append((reading := next(readings), _priority(queue.pop())))
+                    chunks += len(reading.entries or ())
                 with catalog.transaction():
-                    self.changed += sum(_record(catalog, *reading) for reading in batch)
+                    self.changed += sum(_record(catalog, *each) for each in batch)
                     catalog.state.reading = bool(queue)
                 observer(Progress("reading", len(self.touched) - len(queue), len(self.touched)))
 
-    def _read_ahead(self, files: list[SourceFile | Skipped]) -> Generator[_Reading, None, None]:
-        readers = min(1 + len(files) // _FILES_PER_READER, os.cpu_count() or 1, _MAX_READERS)
-        pool = ThreadPoolExecutor(readers, "p3fusion-read")
-        ahead: deque[Future[_Reading]] = deque()
-        try:
-            for found in files:
-                ahead.append(pool.submit(self._read, found))
-                if len(ahead) > _READ_AHEAD:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
-        finally:
-            pool.shutdown(cancel_futures=True)
 
-    def _read(self, found: SourceFile | Skipped) -> _Reading:
-        path = found.path
-        if isinstance(found, Skipped):
-            return File(path, skipped=found.reason), _NOTHING
-        seen, read = signature(found), read_file(self._tree.root, path, self._tree.rules)
-        if isinstance(read, Skipped):
-            # A read can fail for a moment, with no change to the file to show that it is over.
-            seen = "" if read.reason == "unreadable" else seen
-            return File(path, seen, skipped=read.reason), _NOTHING
-        file = File(path, seen, digest(read.text), code_page=read.code_page)
-        same = path in self._known and self._known[path].digest == file.digest
-        return file, None if same else parse_source(path, read.text)
-
-
-def _record(catalog: Catalog, file: File, parsed: ParsedFile | None, priority: int) -> bool:
-    catalog.note_file(file)
+def _record(catalog: Catalog, reading: Reading, priority: int) -> bool:
+    catalog.note_file(file := reading.file)
     if file.skipped == "secret":
         catalog.state.erased_at = 0
-    return parsed is not None and catalog.replace_contents(
-        file.path, entries_of(file.path, parsed.chunks), parsed.definitions, priority
+    return reading.entries is not None and catalog.replace_contents(
+        file.path, reading.entries, reading.definitions, priority, reading.keywords
     )
 
 

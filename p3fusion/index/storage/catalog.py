@@ -24,6 +24,7 @@ from p3fusion.index.storage.sqlite import LIST, listed
 from p3fusion.index.storage.state import State
 from p3fusion.index.storage.vectors import VectorCache
 from p3fusion.index.storage.wanted import WantedChunks
+from p3fusion.ranking.tokens import IndexedFile
 from p3fusion.source import Chunk, Definition, Subtree, definitions_from_chunks
 
 log = logging.getLogger(__name__)
@@ -165,11 +166,16 @@ class Catalog(Database):
         return self.replace_contents(path, [], [])
 
     def replace_contents(
-        self, path: str, entries: Sequence[Entry], definitions: list[Definition], priority: int = 0
+        self,
+        path: str,
+        entries: Sequence[Entry],
+        definitions: Sequence[Definition],
+        priority: int = 0,
+        indexed: IndexedFile | None = None,
     ) -> bool:
         """Give a file these chunks and definitions, and say if that changed anything."""
         old = {entry: id_ for id_, entry in self._select("path = ?", path).items()}
-        if old.keys() == set(entries) and definitions == self.definitions_at(path):
+        if old.keys() == set(entries) and [*definitions] == self.definitions_at(path):
             return False
         # Only their ids keep the pieces of one long line in order.
         changed = {entry.position() for entry in entries if entry not in old}
@@ -179,7 +185,7 @@ class Catalog(Database):
         if gone and _words(gone) - _words(entries):
             self.state.withdrawn = True
         chunks = {kept.get(each) or self._insert(each, priority): each.chunk for each in entries}
-        derived.write(self.db, path, chunks, definitions)
+        derived.write(self.db, path, chunks, definitions, indexed)
         self.state.revision = uuid.uuid4().hex
         return True
 
@@ -198,6 +204,10 @@ class Catalog(Database):
     def ids(self, uids: Iterable[str]) -> dict[str, int]:
         query = f"SELECT uid, id FROM chunks WHERE uid IN {LIST}"
         return dict(self.db.execute(query, [listed(uids)]))
+
+    def content_hashes(self, ids: Iterable[int]) -> list[str]:
+        rows = self.db.execute(f"SELECT content FROM chunks WHERE id IN {LIST}", [listed(ids)])
+        return [content for (content,) in rows]
 
     def copies_of(self, ids: Sequence[int]) -> list[int]:
         """The ids of these chunks and of all others with their text, in the order given."""

@@ -9,6 +9,7 @@ from dataclasses import fields
 from operator import attrgetter
 
 from p3fusion.index.storage import keywords
+from p3fusion.ranking.tokens import IndexedFile
 from p3fusion.source import Chunk, Definition
 
 COLUMNS = [field.name for field in fields(Definition)]
@@ -41,6 +42,7 @@ def write(
     path: str,
     chunks: Mapping[int, Chunk],
     definitions: Sequence[Definition],
+    indexed: IndexedFile | None = None,
 ) -> None:
     """Replace all that is derived from a file, given its chunks by id, in order. None, if gone."""
     db.execute("DELETE FROM definitions WHERE path = ?", [path])
@@ -49,7 +51,7 @@ def write(
         f" VALUES (?, ?{', ?' * len(COLUMNS)})",
         [(path, at, *attrgetter(*COLUMNS)(each)) for at, each in enumerate(definitions)],
     )
-    keywords.write(db, path, chunks, definitions)
+    keywords.write(db, path, chunks, definitions, indexed)
 
 
 def definitions_at(db: sqlite3.Connection, path: str) -> list[Definition]:

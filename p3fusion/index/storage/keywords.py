@@ -13,7 +13,7 @@ from p3fusion.index.scope import Scope
 from p3fusion.index.storage.sqlite import LIST, listed
 from p3fusion.ranking.corpus import Corpus, File
 from p3fusion.ranking.postings import OFFSET_BITS, Postings
-from p3fusion.ranking.tokens import MARKS, ROW, index_file
+from p3fusion.ranking.tokens import MARKS, ROW, IndexedFile, index_file
 from p3fusion.source import Chunk, Definition
 
 SCHEMA = (
@@ -31,14 +31,15 @@ def write(
     path: str,
     chunks: Mapping[int, Chunk],
     definitions: Sequence[Definition],
+    indexed: IndexedFile | None = None,
 ) -> None:
-    """Index a file's passages, in place of those that it had."""
+    """Index a file's passages, in place of those that it had. `indexed` saves working them out."""
     query = "DELETE FROM keyword_files WHERE path = ? RETURNING path, chunk_ids, rows"
     for old in db.execute(query, [path]).fetchall():
         ids = _file(*old).passage_ids
         db.executemany("DELETE FROM keywords WHERE rowid = ?", ids[:, None].tolist())
     if chunks:
-        indexed = index_file(list(chunks.values()), definitions)
+        indexed = indexed or index_file(list(chunks.values()), definitions)
         packed = np.array(list(chunks), "<i8").tobytes(), indexed.rows.tobytes()
         tokens = zip(_file(path, *packed).passage_ids.tolist(), indexed.tokens, strict=True)
         db.executemany("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", tokens)
