@@ -7,17 +7,22 @@ import re
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import chromadb
 import numpy as np
 import pytest
+from huggingface_hub import snapshot_download
 from independent import pooled_by_transformers
 
 from p3fusion import P3Embedder, P3Error, Runtime, Settings, consensus
+from p3fusion.embedding.checkpoints import fetch
 from p3fusion.embedding.encoders import load_encoder
 from p3fusion.fusion import unit_rows
+from p3fusion.index import Progress
+from p3fusion.index.ingesting.loading import ModelLoading
 from p3fusion.source import chunk_source
 
 REVISIONS = {
@@ -145,3 +150,17 @@ def test_unixcoder_gives_its_published_values():
     np.testing.assert_allclose(vectors[1, :4], [0.86533, -1.9796, -0.86849, 0.42652], atol=1e-3)
     query, *functions = unit_rows(vectors)
     np.testing.assert_allclose(functions @ query, [0.3002, 0.1881], atol=1e-3)
+
+
+def test_observer_is_told_the_bytes_of_a_download(hub, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    local = partial(snapshot_download, endpoint=f"http://127.0.0.1:{hub.server_port}")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", local)
+    monkeypatch.setattr(P3Embedder, "load", lambda it: list(map(fetch, it.settings.members)))
+    for model in REVISIONS:
+        hub.models[model] = {"model.safetensors": model.encode().ljust(30_000)}
+    seen = []
+    ModelLoading(P3Embedder(models=tuple(REVISIONS))).finish(seen.append)
+    assert seen[-2:] == [Progress("downloading", 60_000, 60_000), Progress("preparing", 1, 1)]
+    assert "%|" not in capfd.readouterr().err

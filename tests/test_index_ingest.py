@@ -17,6 +17,7 @@ from indexing import (
     paths,
     plain_chroma,
     record_embedding,
+    until,
     write,
 )
 from llama_index.core import VectorStoreIndex
@@ -286,6 +287,7 @@ def test_keywords_answer_before_the_models_have_loaded(tree, tiny_models, monkey
     ingest = threading.Thread(target=index.ingest)
     ingest.start()
     assert loading.wait(30)
+    until(lambda: index.coverage().all_read)
     early = index.search("retry"), index.coverage()
     loaded.set()
     ingest.join()

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 
     from p3fusion.index.progress import Progress
 
-_STAGES = {"reading": "Reading files", "embedding": "Embedding", "storing": "Storing"}
+_STAGES = {
+    "reading": "Reading files",
+    "downloading": "Downloading models, MB",
+    "preparing": "Preparing models",
+    "embedding": "Embedding",
+    "storing": "Storing",
+}
+
+_MEGABYTE = 1_000_000
 
 
 class ProgressBars:
@@ -33,8 +41,15 @@ class ProgressBars:
         with self._lock:
             bars = self._bars = self._bars or _started_bars()
             if now.stage not in self._tasks:
-                self._tasks[now.stage] = bars.add_task(_STAGES[now.stage], total=now.total)
-            bars.update(self._tasks[now.stage], completed=now.done, total=now.total)
+                self._tasks[now.stage] = bars.add_task(_STAGES[now.stage], total=None, count="")
+            task = self._tasks[now.stage]
+            if now.stage == "preparing":
+                # Nothing tells how long a conversion will take, so its bar pulses until it ends.
+                bars.update(task, visible=now.done < now.total)
+                return
+            unit = _MEGABYTE if now.stage == "downloading" else 1
+            count = f"{now.done // unit:,}/{now.total // unit:,}"
+            bars.update(task, completed=now.done, total=now.total, count=count)
 
     def clear(self) -> None:
         """Give the terminal back, until there is progress again."""
@@ -59,7 +74,8 @@ def _started_bars() -> rich.progress.Progress:
     bars = progress.Progress(
         "{task.description}",
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        "{task.fields[count]}",
+        progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
         console=console(stderr=True),
         transient=True,

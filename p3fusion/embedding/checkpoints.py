@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from p3fusion.embedding.cache import cache_dir, digest, remember, version_of
+from p3fusion.embedding.downloads import bar_class
 from p3fusion.embedding.pairs import PAIRS, Member
 from p3fusion.errors import P3Error, cause_of
 
@@ -80,6 +81,7 @@ def _download(member: Member) -> Path:
             revision=member.revision,
             allow_patterns=[f"*{suffix}" for suffix in suffixes],
             ignore_patterns=[f"{prefix}*" for prefix in _OTHER_FORMATS],
+            tqdm_class=bar_class(),
         )
         return Path(folder)
 

@@ -7,9 +7,12 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` files read, chunks embedded or chunks stored. A total may still grow."""
+    """`done` of `total` files read, bytes downloaded, chunks embedded or chunks stored.
 
-    stage: Literal["reading", "embedding", "storing"]
+    A total may still grow. "preparing" is 0 of 1 until the models are converted and loaded.
+    """
+
+    stage: Literal["reading", "downloading", "preparing", "embedding", "storing"]
     done: int
     total: int
 

@@ -24,7 +24,7 @@ from p3fusion.source import (
     read_source,
     walk,
 )
-from p3fusion.source.ignoring import is_tracked
+from p3fusion.source.ignoring import is_tracked, repository_of
 from p3fusion.source.walking import Entering
 
 # An edit within one tick of the file system's clock leaves the timestamps as they were.
@@ -122,7 +122,7 @@ def is_unchanged(found: SourceFile | Skipped, known: File | None) -> bool:
 @lru_cache(maxsize=8)
 def _repository_that_tracks(catalog: Path, manifest: Manifest) -> Path | None:
     """git is asked only where it matters. A catalogue can be restored from any file beside it."""
-    top = next((each for each in catalog.parents if os.path.lexists(each / ".git")), None)
+    top = repository_of(catalog.parent)
     if top is None or (manifest.root == os.pardir and not manifest.rules.include):
         return None
     chroma = catalog.parent.parent / "chroma.sqlite3"

@@ -55,7 +55,7 @@ class Ignores:
     @classmethod
     def above(cls, root: Path) -> Ignores:
         """What the root inherits from the user's settings and from the repository that holds it."""
-        top = next((each for each in (root, *root.parents) if os.path.lexists(each / ".git")), root)
+        top = repository_of(root) or root
         ignores = cls.of_repository(top)
         folder = top
         for name in root.relative_to(top).parts:
@@ -98,6 +98,19 @@ class Ignores:
             if (verdict := globs.verdict(path[len(folder) :])) is not None:
                 return verdict
         return False
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The top of the checkout that holds a folder."""
+    return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
+
+
+def worktrees_of(top: Path) -> list[Path]:
+    """All checkouts of a repository that has linked ones, the main one first."""
+    if not ((top / ".git").is_file() or (top / ".git" / "worktrees").is_dir()):
+        return []
+    listed = ask_git(top, "worktree", "list", "--porcelain")
+    return [Path(os.path.realpath(path)) for path in re.findall("^worktree (.+)", listed, re.M)]
 
 
 def repeats_checkout(folder: Path, root: Path, tracked: Tracked) -> bool:

@@ -10,8 +10,10 @@ from p3fusion.embedding.settings import Settings
 from p3fusion.embedding.workers import local_workers
 from p3fusion.index.ingesting.calibration import recalibrate
 from p3fusion.index.ingesting.embedding import embed_chunks
+from p3fusion.index.ingesting.loading import ModelLoading
 from p3fusion.index.ingesting.scanning import Scan
 from p3fusion.index.ingesting.storing import storing_meanwhile
+from p3fusion.index.ingesting.worktrees import Worktrees
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog, File
@@ -69,8 +71,13 @@ class Ingest:
         started = time.monotonic()
         catalog, state, sync = self.catalog, self.catalog.state, StoreSync(self.catalog, self.store)
         stored = None if catalog.is_blank() else catalog.recovered_settings()
-        embedder = self._embedder(stored)
-        settings = embedder.settings
+        worktrees = Worktrees(tree.root, self.store.directory)
+        inherited = None if stored else worktrees.inherit(self.models.options, catalog)
+        embedder = self._embedder(stored, inherited)
+        settings, loading = embedder.settings, ModelLoading(embedder)
+        runs_models = self.embed and not self.ray
+        if stored and runs_models and not stored.same_models(settings):
+            loading.finish(self._observe)
         differs = stored is not None and stored.fingerprint != settings.fingerprint
         switching = catalog.stamp is not None and (differs or self.rebuild)
         # The collection in use keeps its settings until its successor is full.
@@ -78,12 +85,20 @@ class Ingest:
         if differs or self.models.options.calibration:
             state.calibration_settled = bool(self.models.options.calibration)
 
+        needs_models = runs_models and not inherited and catalog.vectors.is_empty()
+
+        def observe_reading(progress: Progress) -> None:
+            self._observe(progress)
+            if needs_models and progress.done < progress.total:
+                loading.start()
+            loading.report(self._observe)
+
         # Reading is far quicker than embedding, and the first answers wait for it alone.
-        scan.apply(catalog, self._observe)
+        scan.apply(catalog, observe_reading)
         # A watcher, which never creates, sees too many files come and go to erase each at once.
         if scan.removed and self.create:
             state.erased_at = 0
-        embedded = self._embed(embedder, switching) if self.embed else 0
+        embedded = self._embed(embedder, loading, worktrees, switching) if self.embed else 0
         worn = state.churn > max(_LEAST_CHURN, state.chunks)
         if switching or worn or (state.needs_refill and catalog.stamp):
             sync.refill(settings, self._observe)
@@ -107,17 +122,16 @@ class Ingest:
             code_pages=catalog.code_pages(),
         )
 
-    def _embedder(self, stored: Settings | None) -> P3Embedder:
+    def _embedder(self, stored: Settings | None, inherited: Settings | None) -> P3Embedder:
         """The embedder to go on with, once it is clear that it can replace the index's own."""
         options = self.models.options
         afresh = self.rebuild and options.names_models
-        embedder = P3Embedder.from_settings(Settings.chosen(options, None if afresh else stored))
+        earlier = inherited or (None if afresh else stored)
+        embedder = P3Embedder.from_settings(Settings.chosen(options, earlier))
         if stored and not (self.rebuild or self.catalog.vectors.is_empty()):
             self.models.require_same_models(stored, embedder.settings)
         if options.calibration:
             _ = embedder.calibration  # refuses one that was fitted to other models
-        if stored and self.embed and not self.ray and not stored.same_models(embedder.settings):
-            embedder.load()
         return embedder
 
     def _begin(self, tree: Tree, only: Subtree | None, settings: Settings) -> Scan:
@@ -147,10 +161,17 @@ class Ingest:
                 state.withdrawn, state.erased_at, state.needs_refill = True, 0, True
         return scan
 
-    def _embed(self, embedder: P3Embedder, switching: bool) -> int:
+    def _embed(
+        self, embedder: P3Embedder, loading: ModelLoading, worktrees: Worktrees, switching: bool
+    ) -> int:
         """While `switching` to other settings, no vector goes to the collection in use."""
         settings, observe = embedder.settings, self._observe
-        if lacking := self.catalog.vectors.lacking(settings, members=switching):
+        lacking = self.catalog.vectors.lacking(settings, members=switching)
+        if lacking and worktrees.copy_vectors(self.catalog, lacking, settings, observe):
+            lacking = self.catalog.vectors.lacking(settings, members=switching)
+        if lacking:
+            if not self.ray:
+                loading.finish(observe)
             place = ray_workers(self.ray, settings) if self.ray else local_workers(embedder)
             storing = storing_meanwhile(self.store, observe)
             with place as workers, nullcontext((observe,)) if switching else storing as told:

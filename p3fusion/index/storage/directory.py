@@ -70,7 +70,7 @@ class IndexDirectory:
 
     def collections(self) -> set[str]:
         """The names of all indexes that have a catalogue here."""
-        return {file.name.removesuffix(_CATALOG) for file in self.folder.glob(f"*{_CATALOG}")}
+        return {file.name.removesuffix(_CATALOG) for file in catalogs_in(self.folder)}
 
     def delete_catalog(self) -> None:
         for suffix in ("", "-wal", "-shm"):
@@ -91,6 +91,12 @@ class IndexDirectory:
 
     def tree_named(self, root: str) -> Path:
         return self.folder.parent if root == os.pardir else Path(root)
+
+
+def catalogs_in(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.glob(f"*{_CATALOG}"))
+    return []
 
 
 def _keep_private(folder: Path) -> None:

@@ -10,6 +10,9 @@ from p3fusion.embedding.settings import Settings
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.storage.sqlite import LIST, listed
 
+# A content's hash, a space, and its vector there as it is stored.
+Exported = tuple[str, str, bytes]
+
 
 class VectorCache:
     """Member vectors, under the fingerprint of the members.
@@ -42,6 +45,15 @@ class VectorCache:
             both = np.stack(list(members.values()), axis=1)
             found.update(zip(members, embedder.fuse(both[0], both[1]), strict=True))
         return found
+
+    def exported(self, contents: Iterable[str], settings: Settings) -> list[Exported]:
+        """What another catalogue with these settings could use for these contents."""
+        query = f"SELECT * FROM vectors WHERE content IN {LIST} AND space IN (?, ?)"
+        spaces = _members_space(settings), _fused_space(settings)
+        return self._db.execute(query, [listed(contents), *spaces]).fetchall()
+
+    def add_exported(self, rows: Iterable[Exported]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
 
     def is_empty(self) -> bool:
         return self._db.execute("SELECT 1 FROM vectors").fetchone() is None
@@ -91,9 +103,8 @@ class VectorCache:
         self._db.execute(f"DELETE FROM retired WHERE content IN {oldest}", [spare])
 
     def _add(self, vectors: Mapping[str, Vectors], space: str) -> None:
-        self._db.executemany(
-            "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)",
-            [(content, space, data.astype("<f4").tobytes()) for content, data in vectors.items()],
+        self.add_exported(
+            [(content, space, data.astype("<f4").tobytes()) for content, data in vectors.items()]
         )
 
     def _read(self, ids: Iterable[int], space: str) -> dict[int, Vectors]:
