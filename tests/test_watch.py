@@ -1,24 +1,32 @@
+import ctypes
+import errno
 import json
 import logging
+import os
 import queue
+import random
 import shutil
 import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
-import watchfiles
 from indexing import FILES, command, git, many, paths, until, write
 
 from p3fusion import P3Embedder
 from p3fusion.index import NoIndex
 from p3fusion.watching import changes
+from p3fusion.watching.events import LateEvents
 from p3fusion.watching.watch import watch
 from p3fusion_chroma import open_index
 
 NEW = "def throttle_uploads():\n    pass\n"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
 
 
 @pytest.fixture
@@ -55,37 +63,121 @@ def test_saved_renamed_and_deleted_files_are_followed(index, tmp_path):
         assert index.search("throttle_uploads", mode="keyword") == []
 
 
-def test_system_events_alone_notice_an_edit(index, tmp_path, monkeypatch):
+@pytest.mark.parametrize("events", [changes.events_in, LateEvents])
+def test_system_events_alone_notice_an_edit(index, tmp_path, monkeypatch, events):
     monkeypatch.setattr(changes, "_LEAST_UNPROMPTED_SECONDS", 3600)
+    monkeypatch.setattr(changes, "events_in", events)
     index.ingest(keyword_only=True)
-    seen, looked = index.listing(), threading.Event()
-
-    def look():
-        listing = index.listing()
-        looked.set()
-        return listing
-
-    stop = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        changed = pool.submit(changes.next_listing, look, seen, tmp_path, stop)
-        try:
-            looked.wait()
-            write(tmp_path, {"src/a.py": NEW})
-            assert paths(changed.result(60) - seen) == ["src/a.py"]
-        finally:
-            stop.set()
+    with watching(index) as update:
+        update()
+        time.sleep(1)  # for the watches to be set, and the update that follows that to end
+        write(tmp_path, {"src/a.py": NEW})
+        assert update().changed == 1
 
 
+def found(index):
+    return paths(index.search("throttle_uploads", mode="keyword"))
+
+
+@on_linux
 def test_edits_are_noticed_when_the_system_has_no_watches_left(index, tmp_path, monkeypatch):
-    def exhausted(*_, **__):
-        raise OSError("OS file watch limit reached")
+    def exhausted(*_):
+        ctypes.set_errno(errno.ENOSPC)
+        return -1
 
-    monkeypatch.setattr(watchfiles, "watch", exhausted)
+    monkeypatch.setattr("p3fusion.watching.inotify._libc.inotify_add_watch", exhausted)
     with watching(index) as update:
         update()
         for name in ("a.py", "b.py"):
             write(tmp_path, {name: NEW})
             assert update().changed == 1
+
+
+@pytest.fixture
+def followed(index):
+    index.ingest(keyword_only=True)
+    with closing(changes.Changes(index)) as followed:
+        catch_up(index, followed)
+        yield followed
+
+
+def catch_up(index, followed):
+    with followed.ingesting() as only:
+        index.ingest(keyword_only=True, only=only)
+    return only
+
+
+@on_linux
+def test_an_edit_is_known_at_once_and_no_other_folder_is_listed(
+    index, followed, tmp_path, monkeypatch
+):
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
+    assert (followed.is_stale(), listed) == (False, [])
+    write(tmp_path, {"src/retry.py": NEW})
+    assert followed.is_stale()
+    assert catch_up(index, followed) == ["src/retry.py"]
+    assert (followed.is_stale(), found(index)) == (False, ["src/retry.py"])
+    assert {Path(path).name for path in listed} & {"src", "web"} == {"src"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_sequence_of_changes_goes_unnoticed(index, followed, tmp_path, seed):
+    pick = random.Random(seed)
+
+    def somewhere():
+        return tmp_path.joinpath(*pick.choices("ab", k=pick.randint(1, 3)))
+
+    steps = [
+        lambda: somewhere().mkdir(parents=True),
+        lambda: somewhere().mkdir(parents=True),
+        lambda: (somewhere() / "code.py").write_text(f"value = {pick.random()}\n"),
+        lambda: write(somewhere(), {"code.py": f"value = {pick.random()}\n"}),
+        lambda: (somewhere().parent / ".gitignore").write_text(pick.choice(["a/", "b/", ""])),
+        lambda: somewhere().rename(somewhere()),
+        lambda: shutil.rmtree(somewhere()),
+    ]
+    for _ in range(30):
+        for step in pick.choices(steps, k=3):
+            with suppress(OSError):
+                step()
+        assert followed.is_stale() == index.is_stale()
+        catch_up(index, followed)
+        assert not index.is_stale()
+
+
+@on_linux
+def test_edit_is_noticed_after_the_system_has_dropped_events(followed, tmp_path):
+    room = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    if room > 100_000:
+        pytest.skip("the queue is too long to fill")
+    for _ in range(room // 2 + 1):
+        for name in ("src/retry.py", "web/app.js"):
+            (tmp_path / name).chmod(0o644)
+    write(tmp_path, {"late.py": NEW})
+    assert followed.is_stale()
+
+
+def test_folder_that_another_process_stops_excluding_is_followed(index, followed, tmp_path):
+    write(tmp_path, {"private/a.py": "x = 1\n"})
+    for patterns in (["private/"], []):
+        index.ingest(exclude=patterns, keyword_only=True)
+        assert not followed.is_stale()
+    write(tmp_path, {"private/a.py": NEW})
+    assert followed.is_stale()
+
+
+@on_linux
+def test_tree_that_another_machine_may_write_is_walked_each_time(index, tmp_path, monkeypatch):
+    monkeypatch.setattr("p3fusion.watching.inotify._LOCAL", frozenset())
+    monkeypatch.setattr("p3fusion.watching.inotify.Inotify.read", lambda _: set())
+    index.ingest(keyword_only=True)
+    with closing(changes.Changes(index)) as followed:
+        catch_up(index, followed)
+        write(tmp_path, {"src/retry.py": NEW})
+        assert followed.is_stale()
+        catch_up(index, followed)
+    assert found(index) == ["src/retry.py"]
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -14,7 +14,8 @@ from p3fusion.errors import P3Error, cause_of
 from p3fusion.index import CodeIndex, IngestReport, Progress
 from p3fusion.index.errors import IndexDeleted, NoIndex
 from p3fusion.ranking import Mode
-from p3fusion.watching.watch import watch
+from p3fusion.watching.changes import Changes
+from p3fusion.watching.watch import follow
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ class LiveIndex:
     def __init__(self, index: CodeIndex, folder: Path) -> None:
         self.index = index
         self._folder = folder
+        self._changes = Changes(index)
+        self._updated = threading.Condition()
         self._follower = threading.Thread(target=self._follow, name="p3fusion-follow", daemon=True)
         self._started = time.monotonic()
         self._closed = threading.Event()
@@ -56,6 +59,7 @@ class LiveIndex:
         self._closed.set()
         self._start_over.set()
         self._follower.join(timeout)
+        self._changes.close()
 
     def wait_until_made(self) -> None:
         """Enough for navigation, which reads edited files itself and needs no model."""
@@ -63,7 +67,7 @@ class LiveIndex:
         if self._ingest_problem:
             # Its cause, such as a full disk, may have passed with no edit to prompt another try.
             self._start_over.set()
-        _wait(lambda: self._ingest_problem is not None or self.index.exists(), deadline)
+        self._wait(lambda: self._ingest_problem is not None or self.index.exists(), deadline)
         if not self.index.exists():
             raise NoIndex(self._ingest_problem or "the index is just being made. Ask again soon.")
 
@@ -71,20 +75,32 @@ class LiveIndex:
         """Wait a little for the latest edits. Returns what an answer still lacks, in sentences."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         self.wait_until_made()
-        fresh = _wait(
-            lambda: self._ingest_problem is not None or not self.index.is_stale(), deadline
+        fresh = self._wait(
+            lambda: self._ingest_problem is not None or not self._changes.is_stale(), deadline
         )
         # Loading takes a moment at the start. A download takes minutes, and nobody waits for that.
         embeds = not self.index.is_keyword_only()
         loading = self._started + _PATIENCE_SECONDS * embeds
-        _wait(lambda: self._loaded or bool(self._models_problem), loading)
+        self._wait(lambda: self._loaded or bool(self._models_problem), loading)
         if embeds and self._loaded and not self._ingest_problem:
-            _wait(lambda: not 0 < self._waiting() <= _FEW_CHUNKS, deadline)
+            self._wait(lambda: not 0 < self._waiting() <= _FEW_CHUNKS, deadline)
         return self._notes(fresh)
 
     def available_mode(self, mode: Mode) -> Mode:
         """`mode`, or "keyword" for as long as nothing else can be answered at once."""
         return mode if self._loaded and self.index.coverage().embedded else "keyword"
+
+    def _wait(self, condition: Callable[[], bool], deadline: float) -> bool:
+        """Whether `condition` came true in time. Asking takes at most half of that time."""
+        while True:
+            asked = time.monotonic()
+            if condition():
+                return True
+            now = time.monotonic()
+            if now >= deadline:
+                return False
+            with self._updated:
+                self._updated.wait(max(_POLL_SECONDS, now - asked))
 
     def _notes(self, fresh: bool) -> list[str]:
         notes = []
@@ -117,7 +133,11 @@ class LiveIndex:
                     self._existed = True
                     if self.index.root is None:
                         return  # Another machine writes it.
-                for report in watch(self.index, self._ingest, self._on_progress, self._start_over):
+                for report in follow(
+                    self.index, self._changes, self._ingest, self._on_progress, self._start_over
+                ):
+                    with self._updated:
+                        self._updated.notify_all()
                     if report.changed or report.removed:
                         log.info("%d files changed, %d removed.", report.changed, report.removed)
             except CancelledError:
@@ -176,15 +196,3 @@ def _explained(error: Exception) -> str:
         return str(error)
     log.error("An unexpected error.", exc_info=error)
     return f"{type(error).__name__}: {cause_of(error)}."
-
-
-def _wait(condition: Callable[[], bool], deadline: float = float("inf")) -> bool:
-    """Whether `condition` came true in time. Asking takes at most half of that time."""
-    while True:
-        asked = time.monotonic()
-        if condition():
-            return True
-        now = time.monotonic()
-        if now >= deadline:
-            return False
-        time.sleep(max(_POLL_SECONDS, now - asked))
