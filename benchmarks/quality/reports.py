@@ -73,7 +73,7 @@ class History:
 
 def load(labels: Path, texts: Path, clones: Path) -> list[History]:
     """The repositories that `clones` holds. `texts` holds the two sets' JSONL files."""
-    written = dict(_texts(texts))
+    written = dict(read_texts(texts))
     reports: defaultdict[tuple[str, str], list[Report]] = defaultdict(list)
     for row in map(json.loads, labels.read_bytes().splitlines()):
         name = row["repo"].rpartition("/")[2]
@@ -85,7 +85,7 @@ def load(labels: Path, texts: Path, clones: Path) -> list[History]:
     return [History(*key, clones / key[0], tuple(each)) for key, each in sorted(reports.items())]
 
 
-def _texts(folder: Path) -> Iterator[tuple[str, str]]:
+def read_texts(folder: Path) -> Iterator[tuple[str, str]]:
     for file in folder.glob("*.jsonl"):
         for row in map(json.loads, file.read_bytes().splitlines()):
             if "problem_statement" in row:

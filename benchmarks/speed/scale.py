@@ -1,123 +1,161 @@
-"""How ingest, a cold query and a one-file update grow with the size of the index.
+"""How a search grows with the size of the index, and what a pasted report costs.
 
-    python -m benchmarks.speed.scale SOURCE [--sizes 10000 100000] [--pair small]
+    python -m benchmarks.speed.scale SOURCE TEXTS WORK [--sizes 30000 300000] [--pair small]
 
-Trees are copies of the code under SOURCE, each with other trailing spaces so that its chunks are
-new. In the first ingest, stored vectors stand in for the models: random blends of the real ones of
-a sample of the code. Queries and updates are whole `p3fusion` processes with real models.
+The trees are cut from the code under SOURCE, and are kept in WORK with their indexes. TEXTS holds
+bug reports, as for `issue_search`. No question is asked twice of one process, and the sizes take
+turns, so that a change in the machine's load falls on all. An edit adds a line to the top of a
+source file, which moves all of its chunks.
 """
 
-import json
+import argparse
+import asyncio
+import os
+import random
 import subprocess
-import sys
-import tempfile
-import threading
 import time
-from collections.abc import Iterable
-from itertools import count
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+from functools import cache
 from pathlib import Path
+from statistics import fmean, median
 from unittest.mock import patch
 
-import numpy as np
 import psutil
+from mcp import Client, StdioServerParameters
 
-from benchmarks.faults.ordeal import apart, arguments, ingest, settings_from
-from p3fusion import P3Embedder, Settings
-from p3fusion.fusion.vectors import Members, Vectors
-from p3fusion.source import Chunk, Rules, SourceFile, chunk_source, read_source, walk
+from benchmarks.faults.ordeal import arguments, settings_from
+from benchmarks.quality.reports import read_texts
+from benchmarks.speed.large_trees import built
+from benchmarks.speed.latency import P3FUSION
+from p3fusion.index import CodeIndex
+from p3fusion.ranking import Question
+from p3fusion.ranking.navigation.files import is_source
+from p3fusion_chroma import open_index
 
-SAMPLE = 300
-REPEATS = 5
-QUERY = "where is the configuration file parsed"
+SEARCHES, REPORTS, EDITS, PROCESSES = 60, 30, 15, 3
 
-
-def read_tree(source: Path) -> dict[str, list[Chunk]]:
-    paths = [found.path for found in walk(source, Rules()) if isinstance(found, SourceFile)]
-    texts = {path: read_source(source, path, Rules()) for path in paths}
-    return {path: chunk_source(path, text) for path, text in texts.items() if isinstance(text, str)}
-
-
-def grow(root: Path, files: dict[str, list[Chunk]], size: int) -> Path:
-    """Write about `size` chunks, and give one of the files."""
-    for copy in count():
-        for path, chunks in files.items():
-            file = root / f"copy{copy}" / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            marked = (chunk.text.replace("\n", f"{' ' * copy}\n", 1) for chunk in chunks)
-            file.write_text("\n\n".join(marked), encoding="utf-8")
-            size -= len(chunks)
-            if size <= 0:
-                return file
-    raise AssertionError
+# By what was measured and then by tree: the seconds on the clock and on the processor.
+timings: dict[str, dict[Path, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
 
 
-def sample_vectors(settings: Settings, texts: list[str]) -> Vectors:
-    return np.stack(P3Embedder.from_settings(settings).embed_members(texts))
+@contextmanager
+def timed(name: str, root: Path, process: psutil.Process | None = None) -> Iterator[None]:
+    """Counts the processor's time in this process, or in another and its finished children."""
+
+    def used() -> float:
+        return sum(process.cpu_times()[:4]) if process else time.process_time()
+
+    started, before = time.perf_counter(), used()
+    yield
+    timings[name][root].append((time.perf_counter() - started, used() - before))
 
 
-def first_ingest(root: Path, settings: Settings, real: Vectors) -> tuple[float, int]:
-    """Seconds, and peak bytes of memory, with no model loaded."""
-    chance, peak, done = np.random.default_rng(0), 0, threading.Event()
-
-    def stored(_: P3Embedder, texts: Iterable[str], role: str = "") -> Members:
-        picks = chance.integers(real.shape[1], size=(3, len(list(texts))))
-        shares = chance.dirichlet([1, 1, 1], picks.shape[1]).T.astype(np.float32)
-        first, second = (real[:, picks] * shares[:, :, None]).sum(axis=1)
-        return first, second
-
-    def watch() -> None:
-        nonlocal peak
-        while not done.wait(0.05):
-            peak = max(peak, psutil.Process().memory_info().rss)
-
-    threading.Thread(target=watch, daemon=True).start()
-    started = time.perf_counter()
-    with patch.object(P3Embedder, "embed_members", stored):
-        ingest(root, settings)
-    done.set()
-    return time.perf_counter() - started, peak
+def time_searches(roots: list[Path], questions: list[str], reports: list[str]) -> None:
+    indexes = {root: open_index(root) for root in roots}
+    for index in indexes.values():
+        index.ingest()
+        index.search("warm up")
+    for question in questions:
+        for root, index in indexes.items():
+            with timed("a warm search", root):
+                index.search(question)
+    for report in reports:
+        for root, index in indexes.items():
+            with embedded_beforehand(index, report), timed("a report, less its passes", root):
+                index.search(report)
+    for index in indexes.values():
+        index.close()
 
 
-def p3fusion(root: Path, *words: str) -> tuple[float, dict[str, int]]:
-    started = time.perf_counter()
-    output = subprocess.check_output(
-        [sys.executable, "-m", "p3fusion_cli", *words, "--json"], cwd=root
-    )
-    return time.perf_counter() - started, json.loads(output)
+@contextmanager
+def embedded_beforehand(index: CodeIndex, text: str) -> Iterator[None]:
+    embed = index.embedder.embed_members
+    remembered = cache(lambda view: embed([view], "query"))
+    for view in Question.read(text).views.values():
+        remembered(view)
+    with patch.object(type(index.embedder), "embed_members", lambda _, v, role: remembered(*v)):
+        yield
 
 
-def update(root: Path, file: Path) -> float:
-    """Seconds for an ingest after one edit, less those of walking the tree."""
-    file.write_text(f"{time.time()}\n{file.read_text('utf-8')}", encoding="utf-8")
-    started = time.perf_counter()
-    list(walk(root, Rules()))
-    walking = time.perf_counter() - started
-    return p3fusion(root, "ingest")[0] - walking
+async def time_servers(roots: list[Path], questions: list[str], edited: list[str]) -> None:
+    async def ask(root: Path, query: str) -> str:
+        result = await clients[root].call_tool("search", {"query": query})
+        assert not result.is_error, result.content
+        return str(getattr(result.content[0], "text", ""))
+
+    clients, servers = {}, {}
+    async with AsyncExitStack() as stack:
+        for root in roots:
+            words = ["mcp", "--root", str(root)]
+            launch = StdioServerParameters(command=P3FUSION, args=words, env=dict(os.environ))
+            clients[root] = await stack.enter_async_context(Client(launch))
+            servers[root] = next(
+                p for p in psutil.Process().children() if p.cmdline()[-3:] == words
+            )
+            while (await ask(root, "warm up")).startswith("Note:"):
+                await asyncio.sleep(1)
+        for question in questions:
+            for root in roots:
+                with timed("an MCP search", root, servers[root]):
+                    await ask(root, question)
+        for path, question in zip(edited, questions, strict=False):
+            for root in roots:
+                word, before = f"edit{time.time_ns()}", (root / path).read_bytes()
+                (root / path).write_bytes(f"# {word}\n".encode() + before)
+                with timed("an MCP search after an edit", root, servers[root]):
+                    answer = await ask(root, f"{question} again")
+                assert not answer.startswith("Note:"), answer
+                assert path in await ask(root, word), "the edit was missed"
+
+
+def time_processes(roots: list[Path], question: str) -> None:
+    for root in roots * PROCESSES:
+        for flags in ([], ["--mode", "keyword"]):
+            with timed(" ".join(["a process: query", *flags]), root, psutil.Process()):
+                command = [P3FUSION, "query", question, *flags]
+                subprocess.run(command, cwd=root, check=True, capture_output=True)
+
+
+def show(roots: list[Path]) -> None:
+    """The clock's median, and the processor's mean, since its time is told only in ticks."""
+    for title, at, middle in (("ms on the clock", 0, median), ("ms on the processor", 1, fmean)):
+        print(
+            f"\n{title:<36}", *(f"{open_index(r).coverage().chunks:9,}" for r in roots), " growth"
+        )
+        rows = {
+            name: [1000 * middle([each[at] for each in taken[root]]) for root in roots]
+            for name, taken in timings.items()
+        }
+        pairs = zip(rows["a report, less its passes"], rows["a warm search"], strict=True)
+        rows["a report, in warm searches"] = [report / search for report, search in pairs]
+        for name, row in rows.items():
+            print(f"{name:<36}", *(f"{each:9.1f}" for each in row), f"{row[-1] / row[0]:6.2f}x")
 
 
 def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("source", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    parser: argparse.ArgumentParser = arguments(__doc__)
+    for name in ("source", "texts", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[30_000, 300_000])
     options = parser.parse_args()
-    settings, files = settings_from(options), read_tree(options.source)
-    texts = [chunk.embedded_text for chunks in files.values() for chunk in chunks]
-    real = apart(sample_vectors, settings, texts[:: max(1, len(texts) // SAMPLE)])
-    rows = []
-    print(f"{'chunks':>8}{'ms a chunk':>12}{'peak MB':>10}{'cold query s':>14}{'update s':>10}")
-    for size in options.sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            root = Path(scratch)
-            file = grow(root, files, size)
-            seconds, peak = apart(first_ingest, root, settings, real)
-            chunks = p3fusion(root, "ingest", "--calibration", settings.calibration or "none")[1][
-                "chunks"
-            ]
-            query = min(p3fusion(root, "query", QUERY)[0] for _ in range(REPEATS))
-            edit = min(update(root, file) for _ in range(REPEATS))
-        rows.append(np.array([1000 * seconds / chunks, peak / 1e6, query, edit]))
-        print("{:8,}{:12.2f}{:10.0f}{:14.2f}{:10.2f}".format(chunks, *rows[-1]), flush=True)
-    print("{:>8}{:11.2f}x{:9.2f}x{:13.2f}x{:9.2f}x".format("growth", *rows[-1] / rows[0]))
+    work, settings = options.work.resolve(), settings_from(options)
+    roots = [built(options.source, work, size, settings) for size in sorted(options.sizes)]
+    texts = sorted({text for _, text in read_texts(options.texts)})
+    pick = random.Random(options.seed)
+    reports = [each for each in map(Question.read, texts) if each.kind == "report"]
+    reports = pick.sample(reports, SEARCHES + REPORTS)
+    # The title of a report is a short question, as people write them.
+    questions = [each.title for each in reports[:SEARCHES]]
+    # Each tree holds the smaller ones' files.
+    with open_index(roots[0]) as smallest:
+        files = sorted(file.path for file in smallest.listing() if file.path.endswith(".py"))
+    edited = pick.sample([path for path in files if is_source(path)], EDITS)
+    time_searches(roots, questions, [each.text for each in reports[SEARCHES:]])
+    asyncio.run(time_servers(roots, questions, edited))
+    time_processes(roots, questions[0])
+    show(roots)
 
 
 if __name__ == "__main__":
