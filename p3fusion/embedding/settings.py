@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, Unpack
 
 from p3fusion.embedding import calibrations
@@ -72,7 +73,7 @@ class Settings:
             for each in self.members
         )
 
-    @property
+    @cached_property
     def members_fingerprint(self) -> str:
         """Covers all that changes the members' vectors."""
         return digest([member.fingerprint for member in self.members])
