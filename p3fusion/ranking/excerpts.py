@@ -50,7 +50,7 @@ class Text:
 
 def worth(text: str, weights: Mapping[str, float]) -> float:
     """How much of a question, whose terms have these weights, the text holds."""
-    return sum(weights.get(term, 0.0) for term in dict.fromkeys(terms(text)))
+    return sum(filter(None, map(weights.get, dict.fromkeys(terms(text)))))
 
 
 def best_line(text: Text, among: range, names: set[int], weights: Mapping[str, float]) -> int:

@@ -1,5 +1,6 @@
 """Turns code and queries into the same keyword terms, whatever their spelling style or script."""
 
+import re
 import unicodedata
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -21,11 +22,14 @@ _PART = regex.compile(
     regex.VERBOSE,
 )
 _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+# The same for plain ASCII, which is nearly all code, and which `re` reads several times faster.
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
+_ASCII_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 
 
 def words(text: str) -> list[str]:
     """The identifiers and words of a text, as written."""
-    found: list[str] = _WORD.findall(text)
+    found: list[str] = (_ASCII_WORD if text.isascii() else _WORD).findall(text)
     return found
 
 
@@ -49,13 +53,15 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=1 << 17)
 def _word_terms(word: str) -> tuple[str, ...]:
     pieces = _split(word)
-    if len(pieces) > 1 and not _UNSPACED_RUN.search(word):
+    if len(pieces) > 1 and (word.isascii() or not _UNSPACED_RUN.search(word)):
         pieces += ("".join(pieces),)
     return tuple(map(stem, pieces))
 
 
 @lru_cache(maxsize=1 << 15)
 def _split(word: str) -> tuple[str, ...]:
+    if word.isascii():
+        return tuple(map(str.lower, _ASCII_PART.findall(word) * (len(word) <= MAX_WORD_LENGTH)))
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word))
     pieces: list[str] = []
     for run in _UNSPACED_RUN.split(unicodedata.normalize("NFC", bare)):

@@ -13,6 +13,9 @@ from p3fusion.index.storage.sqlite import LIST, listed
 # A content's hash, a space, and its vector there as it is stored.
 Exported = tuple[str, str, bytes]
 
+# So few stay in the processor's cache, and need no fresh memory from the system at each step.
+_FUSED_AT_ONCE = 64
+
 
 class VectorCache:
     """Member vectors, under the fingerprint of the members.
@@ -40,10 +43,13 @@ class VectorCache:
         """The unit vector of each chunk that has been embedded. No model runs."""
         wanted = set(ids)
         members = self.members(wanted, embedder.settings)
-        found = self._read(wanted - members.keys(), _fused_space(embedder.settings))
-        if members:
-            both = np.stack(list(members.values()), axis=1)
-            found.update(zip(members, embedder.fuse(both[0], both[1]), strict=True))
+        others = wanted - members.keys()
+        found = self._read(others, _fused_space(embedder.settings)) if others else {}
+        embedded = list(members)
+        for start in range(0, len(embedded), _FUSED_AT_ONCE):
+            some = embedded[start : start + _FUSED_AT_ONCE]
+            both = np.array([members[id_] for id_ in some])
+            found.update(zip(some, embedder.fuse(both[:, 0], both[:, 1]), strict=True))
         return found
 
     def exported(self, contents: Iterable[str], settings: Settings) -> list[Exported]:

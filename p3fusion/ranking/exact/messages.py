@@ -4,21 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
+# It begins with a quote, so that the search skips to the next one at once.
 _LITERAL = re.compile(
-    # A docstring is no message, whatever it quotes. It matches with no group.
-    r'^[ \t]*+[rR]?"""(?:[^"]|"(?!""))*+"""|'
-    r'"((?:\\.|[^"\\\n])*+)"'
+    r"""["'`](?:"""
+    r'''(?<=")([^"\\\n]*+(?:\\.[^"\\\n]*+)*+)"'''
     # An apostrophe in a comment follows a word, where a string follows at most its prefix.
-    r"|(?<!\w)(?:[rRbBfFuU]{1,2})?'((?:\\.|[^'\\\n])*+)'"
-    r"|`((?:\\.|[^`\\\n])*+)`",
-    re.DOTALL | re.MULTILINE,
+    r"|(?<=')(?:(?<!\w')|(?<=\b[rRbBfFuU]')|(?<=\b[rRbBfFuU]{2}'))"
+    r"([^'\\\n]*+(?:\\.[^'\\\n]*+)*+)'"
+    r"|(?<=`)([^`\\\n]*+(?:\\.[^`\\\n]*+)*+)`)",
+    re.DOTALL,
 )
+_DOCSTRING_START = re.compile(r'[ \t]*+[rR]?"""')
 # As in printf, format strings, and the interpolations of Ruby, JavaScript, Swift, PHP and shells.
 _PLACEHOLDER = re.compile(
     r"%(?:\(\w+\)|\[\d\])?[-+#0-9.*$]*(?:ll?|z|hh?)?[a-zA-Z]|[$#]?\{[^{}]*\}|\\\([^()]*\)"
     r"|\$\w+(?:->\w+)*|\\[ntr]|\\\n"
 )
+_PLAIN = re.compile(r"[^%{$\\]*")
 _ESCAPE = re.compile(r"\\(.)")
 # A value is a number, a name, a path or anything in quotes or brackets, and seldom a plain word.
 _ENCLOSED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`|<[^<>]*>|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}")
@@ -42,8 +46,7 @@ class Message:
     whole: bool
 
 
-@dataclass(frozen=True)
-class _Fragment:
+class _Fragment(NamedTuple):
     """Fixed text of the string at `position`, which is open on the sides where a value joins it."""
 
     text: str
@@ -61,7 +64,7 @@ def find_message(asked: str, code: str) -> Message | None:
     found: list[Message] = []
     run: list[tuple[_Fragment, int]] = []
     for fragment in _fragments(code):
-        if _is_telling(asked) and asked in fragment.text and 2 * len(asked) >= len(fragment.text):
+        if asked in fragment.text and 2 * len(asked) >= len(fragment.text) and _is_telling(asked):
             found.append(Message(len(asked) - 1, code.count("\n", 0, fragment.position), True))
         at = -1
         if run and fragment.position - run[-1][0].position < len(run[-1][0].text) + _MAX_GAP:
@@ -79,10 +82,9 @@ def find_message(asked: str, code: str) -> Message | None:
 
 
 def _is_telling(text: str) -> bool:
-    return (
-        len(text) >= _MIN_SIZE
-        and sum(any(map(str.isalpha, w)) for w in text.split(maxsplit=9)) >= _MIN_WORDS
-    )
+    if len(text) < _MIN_SIZE or " " not in text:
+        return False
+    return sum(any(map(str.isalpha, word)) for word in text.split(maxsplit=9)) >= _MIN_WORDS
 
 
 def _is_whole(asked: str, run: Sequence[tuple[_Fragment, int]], fixed_words: int) -> bool:
@@ -100,11 +102,27 @@ def _is_whole(asked: str, run: Sequence[tuple[_Fragment, int]], fixed_words: int
 
 
 def _fragments(code: str) -> Iterator[_Fragment]:
-    for literal in (each for each in _LITERAL.finditer(code) if each.lastindex):
-        pieces = _PLACEHOLDER.split(literal[literal.lastindex or 0].replace("%%", "\\%"))
+    for position, literal in _literals(code):
+        if _PLAIN.fullmatch(literal):
+            pieces = [literal]
+        else:
+            pieces = _PLACEHOLDER.split(literal.replace("%%", "\\%"))
         for at, piece in enumerate(pieces):
-            if text := collapsed(_ESCAPE.sub(r"\1", piece)):
+            if text := collapsed(_ESCAPE.sub(r"\1", piece) if "\\" in piece else piece):
                 # A space at a string's edge shows that a value is joined to it.
                 before = at > 0 or piece[0] in " '"
                 after = at < len(pieces) - 1 or piece[-1] in " '="
-                yield _Fragment(text, literal.start(), before, after)
+                yield _Fragment(text, position, before, after)
+
+
+def _literals(code: str) -> Iterator[tuple[int, str]]:
+    """Each string's position and text. A docstring is no message, whatever it quotes."""
+    at = 0
+    while literal := _LITERAL.search(code, at):
+        start, at = literal.span()
+        if text := literal[literal.lastindex or 0]:
+            yield start, text
+        elif code.startswith('"""', start):
+            opening = _DOCSTRING_START.fullmatch(code, code.rfind("\n", 0, start) + 1, start + 3)
+            if opening and (end := code.find('"""', start + 3)) >= 0:
+                at = end + 3
