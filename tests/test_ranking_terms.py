@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from p3fusion.ranking import Question
+from p3fusion.ranking import Question, paths
+from p3fusion.ranking.paths import Paths
 from p3fusion.ranking.roles import (
     ASKED_FOR,
     MENTIONED,
@@ -101,3 +102,25 @@ def test_source_is_not_mistaken_for_something_else(path):
 def test_a_query_asks_for_tests_or_allows_them_or_does_not_want_them(query, preference):
     assert preferences(Question.read(query))[TEST] == preference
     assert preferences(Question.read(query))[SOURCE] == NEUTRAL
+
+
+@given(st.text("abszABSZ019_ -", max_size=30))
+def test_plain_ascii_gives_the_terms_that_it_has_beside_other_letters(text):
+    accented = text.replace("a", "á").replace("A", "Á")
+    assert terms(f"{accented} é") == [*terms(text), "e"]
+
+
+def test_paths_match_alike_whichever_were_read_before():
+    def matches(files):
+        found = Paths(files)
+        names = found.name_matches(["router", "config"], [])
+        return [*found.holding("config"), *names], found.ending_in("web/router.py")
+
+    earlier = [f"pkg{n}/configuration{n}.py" for n in range(40)] + ["old/router.py"]
+    now = ["app/config/mod.rs", *earlier[1:-1], "web/router.py"]
+    paths._latest.clear()
+    afresh = matches(now)
+    paths._latest.clear()
+    matches(earlier)
+    assert matches(now) == afresh
+    assert (len(paths._latest), afresh[1]) == (1, ([40], 2))

@@ -12,8 +12,8 @@ from p3fusion.fusion import unit_rows
 from p3fusion.fusion.vectors import Vectors
 from p3fusion.index.dense import DenseSearch
 from p3fusion.index.scope import Scope
-from p3fusion.index.storage import keywords
 from p3fusion.index.storage.catalog import Catalog
+from p3fusion.index.storage.keyword_view import KeywordView
 from p3fusion.ranking.corpus import Corpus
 from p3fusion.ranking.meaning import VectorMeaning
 from p3fusion.ranking.postings import Postings
@@ -41,14 +41,18 @@ class CatalogLibrary:
     dense: DenseSearch
 
     @cached_property
+    def _keywords(self) -> KeywordView:
+        return KeywordView.of(self.catalog, self.scope)
+
+    @property
     def corpus(self) -> Corpus:
-        return self.catalog.cached(keywords.read_corpus, self.scope)
+        return self._keywords.corpus
 
     def frequencies(self, tokens: Collection[str]) -> dict[str, int]:
-        return keywords.read_frequencies(self.catalog.db, tokens)
+        return self._keywords.frequencies(self.catalog.db, tokens)
 
-    def postings(self, token: str) -> Postings:
-        return keywords.read_postings(self.catalog.db, self.corpus, token)
+    def postings(self, tokens: Collection[str]) -> dict[str, Postings]:
+        return self._keywords.postings(self.catalog.db, tokens)
 
     def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
         return {id_: entry.chunk for id_, entry in self.catalog.entries(ids).items()}

@@ -10,6 +10,8 @@ Vectors = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+NONE: Integers = np.empty(0, np.int64)
+
 _SAMPLED = 16
 
 
@@ -33,5 +35,5 @@ def greatest(values: Values, count: int) -> Integers:
 
 def spans(starts: Integers, lengths: Integers) -> Integers:
     """The ranges from each start, one after the other."""
-    steps: Integers = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    return np.repeat(starts, lengths) + steps
+    firsts: Integers = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    return firsts + np.arange(len(firsts))

@@ -1,28 +1,44 @@
 """What ranking knows of an index before any query: its files, and their passages' shapes."""
 
-import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from p3fusion.ranking.arrays import Integers, Mask, Values, spans
 from p3fusion.ranking.paths import Paths
 from p3fusion.ranking.roles import SOURCE, TEST, role_of
-from p3fusion.ranking.tokens import ROW, Kind, Rows
+from p3fusion.ranking.tokens import ROW, Rows
 
 # More passages than a chunk has lines.
 _NTH_BITS = 11
+_ID = np.dtype("<i8")
 
 
-@dataclass(frozen=True)
-class File:
-    """The ids of a file's chunks, in order, and the rows of its passages."""
+class File(NamedTuple):
+    """The ids of a file's chunks, in order, and the rows of its passages.
+
+    Both are kept as bytes, which are stored and joined many times quicker than arrays.
+    """
 
     path: str
-    chunk_ids: Integers
-    rows: Rows
+    packed_ids: bytes
+    packed_rows: bytes
+
+    @classmethod
+    def of(cls, path: str, chunk_ids: Sequence[int] | Integers, rows: Rows) -> Self:
+        return cls(path, np.array(chunk_ids, _ID).tobytes(), rows.tobytes())
+
+    @property
+    def chunk_ids(self) -> Integers:
+        return np.frombuffer(self.packed_ids, _ID)
+
+    @property
+    def rows(self) -> Rows:
+        return np.frombuffer(self.packed_rows, ROW)
 
     @property
     def passage_ids(self) -> Integers:
@@ -48,27 +64,28 @@ class Corpus:
     """Gives each passage a position. Positions follow the order of `files`, which breaks ties."""
 
     def __init__(self, files: Sequence[File]) -> None:
-        self.files = [file for file in files if len(file.rows)]
-        sizes = np.array([len(file.rows) for file in self.files], np.int64)
-        chunk_counts = np.array([len(file.chunk_ids) for file in self.files], np.int64)
-        # Joining bytes is many times quicker than joining structured arrays.
-        self.rows = np.frombuffer(b"".join(file.rows.tobytes() for file in self.files), ROW)
-        self.chunk_ids = np.concatenate([sizes[:0], *(file.chunk_ids for file in self.files)])
+        self.files = [file for file in files if file.packed_rows]
+        self.chunk_ids, chunk_counts = _joined([file.packed_ids for file in self.files], _ID)
+        self.rows, sizes = _joined([file.packed_rows for file in self.files], ROW)
         self.file_of = np.repeat(np.arange(len(sizes)), sizes)
         self.file_sizes = sizes
         self.file_starts = np.cumsum(sizes) - sizes
         earlier_chunks = (np.cumsum(chunk_counts) - chunk_counts)[self.file_of]
         self._first_chunks = earlier_chunks + self.rows["first_chunk"]
         self._chunk_stops = self._first_chunks + self.rows["chunks"]
-        self.by_id = Positions(_passage_ids(self.chunk_ids[self._first_chunks], self.rows))
+        self.passage_ids = _passage_ids(self.chunk_ids[self._first_chunks], self.rows)
         lengths = self.rows["length"].clip(min=1)
         self.mean_length = lengths.sum() / max(len(self), 1)
         self.relative_lengths: Values = lengths / self.mean_length
-        by_file = self.sum_by_file(np.arange(len(self)), lengths)
+        by_file = np.bincount(self.file_of, lengths, len(sizes))
         self.relative_file_lengths: Values = by_file * len(by_file) / lengths.sum()
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def by_id(self) -> Positions:
+        return Positions(self.passage_ids)
 
     @cached_property
     def by_chunk_id(self) -> Positions:
@@ -79,14 +96,19 @@ class Corpus:
         return Paths([file.path for file in self.files])
 
     @cached_property
-    def is_function(self) -> Mask:
-        functions: Mask = self.rows["kind"] == Kind.FUNCTION
-        return functions
+    def file_roles(self) -> Integers:
+        return np.array([role_of(file.path) for file in self.files], np.int64)
+
+    def roles(self, passages: Integers) -> Integers:
+        """Each passage's role: its file's, or that of tests."""
+        in_tests = self.rows["in_tests"][passages]
+        return np.where(in_tests, TEST, self.file_roles[self.file_of[passages]])
 
     @cached_property
-    def roles(self) -> Integers:
-        """Each passage's role: its file's, or that of tests."""
-        return np.where(self.rows["in_tests"], TEST, self._file_roles[self.file_of])
+    def holds_tests(self) -> Mask:
+        """For each file, whether any of its passages is a test."""
+        in_tests = np.flatnonzero(self.rows["in_tests"])
+        return np.bincount(self.file_of[in_tests], minlength=len(self.files)) > 0
 
     @cached_property
     def depths(self) -> Values:
@@ -94,15 +116,17 @@ class Corpus:
 
         Folders that only lead somewhere, as in `src/main/java/org`, say nothing about a file.
         """
-        folders = [posixpath.dirname(file.path) for file in self.files]
-        with_source = {folders[at] for at in np.flatnonzero(self._file_roles == SOURCE)}
-
-        def depth(folder: str) -> int:
-            names = folder.split("/") if folder else []
-            return sum("/".join(names[:stop]) in with_source for stop in range(len(names)))
-
-        known = {folder: depth(folder) for folder in set(folders)}
-        return np.array([known[folder] for folder in folders], dtype=float)
+        folders = [file.path.rpartition("/")[0] for file in self.files]
+        with_source = set(compress(folders, (self.file_roles == SOURCE).tolist()))
+        depths = {"": 0}
+        for folder in set(folders):
+            unknown = []
+            while folder not in depths:
+                unknown.append(folder)
+                folder = folder.rpartition("/")[0]
+            for inner in reversed(unknown):
+                depths[inner], folder = depths[folder] + (folder in with_source), inner
+        return np.array([depths[folder] for folder in folders], dtype=float)
 
     def path_of(self, passage: int) -> str:
         return self.files[int(self.file_of[passage])].path
@@ -128,11 +152,14 @@ class Corpus:
         return np.unique(spans(first, np.searchsorted(self._first_chunks, chunks, "right") - first))
 
     def sum_by_file(self, passages: Integers, values: Values | Integers) -> Values:
-        return np.bincount(self.file_of[passages], values, len(self.files)).astype(float)
+        sums = np.bincount(self.file_of[passages], values, len(self.files))
+        return sums.astype(float, copy=False)
 
-    @cached_property
-    def _file_roles(self) -> Integers:
-        return np.array([role_of(file.path) for file in self.files], np.int64)
+
+def _joined(packed: list[bytes], dtype: np.dtype[Any]) -> tuple[NDArray[Any], Integers]:
+    """The items of all, and how many each has."""
+    sizes = np.fromiter(map(len, packed), np.int64, len(packed))
+    return np.frombuffer(b"".join(packed), dtype), sizes // dtype.itemsize
 
 
 def _passage_ids(first_chunk_ids: Integers, rows: Rows) -> Integers:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from p3fusion.ranking.arrays import Integers, Values, greatest, scaled
+from p3fusion.ranking.arrays import NONE, Integers, Mask, Values, greatest, scaled, spans
 from p3fusion.ranking.exact import (
     Evidence,
     find_definitions,
@@ -16,8 +16,9 @@ from p3fusion.ranking.exact import (
 from p3fusion.ranking.library import Library, Meaning
 from p3fusion.ranking.matches import Matches
 from p3fusion.ranking.question import Question
+from p3fusion.ranking.roles import TEST
 from p3fusion.ranking.signals import WordSignals
-from p3fusion.ranking.tokens import defining_loosely
+from p3fusion.ranking.tokens import Kind, defining_loosely
 
 # Candidates by words, by each view's vector, and as the best of their files.
 _BY_WORDS = 200
@@ -29,6 +30,9 @@ _READ = 30
 _QUOTED_ELSEWHERE = 0.4
 # The part of `meaning` that goes by a cosine's place among the others, and not by its lead.
 _BY_PLACE = 0.7
+# In the rough score, a function goes before other lines with the same words.
+_FUNCTION_BONUS = 0.1
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -94,22 +98,41 @@ def nearest_for(limit: int) -> int:
 def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
     """The best passages by a rough score, and the best of each of the best files."""
     corpus, files = matches.corpus, matches.of_files
+    if not len(corpus):
+        return NONE
     by_path = files["file name"] + files["path"] + named
-    own = matches.words.copy()
+    of_file = files["file words"] + by_path / 2
+    own = matches.words()
     for name in matches.question.identifiers:
         if len(defined := matches.holding(defining_loosely(name))):
             own[defined] += 0.5 / len(defined) ** 0.5
-    found = (own > 0) | np.repeat(by_path > 0, corpus.file_sizes)
-    if not found.any():
-        return np.empty(0, np.int64)
-    of_file = np.repeat(files["file words"] + by_path / 2, corpus.file_sizes)
-    rough = own + (of_file + matches.roles) / 2 + corpus.is_function * 0.1
-    rough = np.where(found, rough, -np.inf)
-    best_files = greatest(np.maximum.reduceat(rough, corpus.file_starts), max(_BY_FILE, limit))
-    firsts = [at[rough[at].argmax()] for at in map(corpus.passages_in, best_files)]
+    wanted, best = max(_BY_WORDS, 4 * limit), np.maximum.reduceat(own, corpus.file_starts)
+    contenders = _contenders(matches, best + of_file / 2, (best > 0) | (by_path > 0), wanted)
+    sizes = corpus.file_sizes[contenders]
+    passages = spans(corpus.file_starts[contenders], sizes)
+    file_of, is_function = corpus.file_of[passages], corpus.rows["kind"][passages] == Kind.FUNCTION
+    rough = own[passages] + (of_file[file_of] + matches.welcome[corpus.roles(passages)]) / 2
+    rough += is_function * _FUNCTION_BONUS
+    rough[(own[passages] <= 0) & (by_path[file_of] <= 0)] = -np.inf
+    starts = np.cumsum(sizes) - sizes
+    best_files = greatest(np.maximum.reduceat(rough, starts), max(_BY_FILE, limit))
+    firsts = [starts[at] + rough[starts[at] :][: sizes[at]].argmax() for at in best_files]
     # Words alone, so that a message or a key is found in any kind of file.
-    plain = greatest(np.where(own > 0, own, -np.inf), _READ)
-    return np.unique([*greatest(rough, max(_BY_WORDS, 4 * limit)), *firsts, *plain])
+    wordiest = np.sort(greatest(np.where(best > 0, best, -np.inf), _READ))
+    among = spans(corpus.file_starts[wordiest], corpus.file_sizes[wordiest])
+    plain = among[greatest(np.where(own[among] > 0, own[among], -np.inf), _READ)]
+    return np.union1d(passages[[*greatest(rough, wanted), *firsts]], plain)
+
+
+def _contenders(matches: Matches, best: Values, found: Mask, wanted: int) -> Integers:
+    """The files that can hold one of the `wanted` best passages, given their best before roles."""
+    corpus = matches.corpus
+    usual = matches.welcome[corpus.file_roles]
+    other = np.where(corpus.holds_tests, matches.welcome[TEST], usual)
+    least = np.where(found, best + np.minimum(usual, other) / 2, -np.inf)
+    leaders = greatest(least, wanted)
+    bar = least[leaders[-1]] - _ROUNDING if len(leaders) == wanted else -np.inf
+    return np.flatnonzero(found & (best + np.maximum(usual, other) / 2 + _FUNCTION_BONUS >= bar))
 
 
 def _standing(leads: Values) -> Values:

@@ -1,9 +1,8 @@
 """What ranking reads of a store: its words, its text and its vectors."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Protocol
-
-import numpy as np
 
 from p3fusion.ranking.arrays import Integers
 from p3fusion.ranking.corpus import Corpus
@@ -22,7 +21,8 @@ class Library(Protocol):
     def frequencies(self, tokens: Collection[str]) -> Mapping[str, int]:
         """Roughly how many passages hold each token that any does. Far cheaper than postings."""
 
-    def postings(self, token: str) -> Postings: ...
+    def postings(self, tokens: Collection[str]) -> Mapping[str, Postings]:
+        """Those of every token. Asking for many at once costs less."""
 
     def chunks(self, ids: Iterable[int]) -> Mapping[int, Chunk]: ...
 
@@ -46,7 +46,8 @@ def chunks_of(library: Library, passages: Integers) -> dict[int, dict[int, Chunk
     """Each passage's chunks by id, in order, unless any of them is gone."""
     ids, counts = library.corpus.chunks_of(passages)
     found = library.chunks(set(ids.tolist()))
-    own = (each.tolist() for each in np.split(ids, np.cumsum(counts))[:-1])
+    remaining = iter(ids.tolist())
+    own = (list(islice(remaining, count)) for count in counts.tolist())
     return {
         passage: {id_: found[id_] for id_ in each}
         for passage, each in zip(passages.tolist(), own, strict=True)

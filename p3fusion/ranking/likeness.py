@@ -62,8 +62,10 @@ def _shared_words(code: str, library: Library) -> Values:
     """Each passage's BM25, as a share of what the example itself would score."""
     corpus, counts = library.corpus, Counter(terms(code))
     shared, whole = np.zeros(len(corpus)), 0.0
-    for term, count in list(counts.items())[: _MAX_TERMS if len(corpus) else 0]:
-        found = library.postings(term)
+    asked = list(counts)[: _MAX_TERMS if len(corpus) else 0]
+    postings = library.postings(asked)
+    for term in asked:
+        found, count = postings[term], counts[term]
         weight = rarity(len(found.passages), len(corpus))
         own = IN_PASSAGE(np.array(count), np.array(counts.total() / corpus.mean_length))
         theirs = IN_PASSAGE(found.counts, corpus.relative_lengths[found.passages])

@@ -1,16 +1,24 @@
 """Where a question's words are in a corpus."""
 
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from p3fusion.ranking.arrays import Integers, Values, scaled
 from p3fusion.ranking.library import Library
-from p3fusion.ranking.postings import IN_FILE, IN_FILE_NAMES, IN_PASSAGE, Postings, rarity
+from p3fusion.ranking.postings import (
+    IN_FILE,
+    IN_FILE_NAMES,
+    IN_PASSAGE,
+    Postings,
+    Saturation,
+    rarity,
+)
 from p3fusion.ranking.question import Question
 from p3fusion.ranking.roles import preferences
 from p3fusion.ranking.terms import stem
-from p3fusion.ranking.tokens import naming
+from p3fusion.ranking.tokens import defining_loosely, member_of, naming, owning
 
 # The terms of a report that are looked up: the most telling, from anywhere in it.
 _MAX_TERMS = 200
@@ -30,8 +38,10 @@ class Matches:
         self.question = question
         self.library = library
         self.corpus = library.corpus
-        self.postings = cache(library.postings)
+        self._postings: dict[str, Postings] = {}
         self.terms = self._chosen_terms()
+        self.read(mark(term) for mark in (str, naming, owning) for term in self.terms)
+        self.read(mark(it) for mark in (defining_loosely, member_of) for it in question.identifiers)
         holders = [len(self.postings(term).passages) for term in self.terms]
         rarities = np.array([rarity(count, len(self.corpus)) for count in holders])
         by_field = {}
@@ -42,20 +52,29 @@ class Matches:
         self.shares: Values = np.average([*by_field.values()], 0, [_FIELDS[at] for at in by_field])
         self.weights = dict(zip(self.terms, self.shares.tolist(), strict=True))
 
-    @cached_property
+    def read(self, tokens: Iterable[str]) -> None:
+        """Fetch postings that will be asked for, all at once."""
+        if new := set(tokens).difference(self._postings):
+            self._postings |= self.library.postings(new)
+
+    def postings(self, token: str) -> Postings:
+        if token not in self._postings:
+            self.read([token])
+        return self._postings[token]
+
     def words(self) -> Values:
         """Each passage's BM25 for the whole question."""
         scores = np.zeros(len(self.corpus))
         for term, share in zip(self.terms, self.shares, strict=True):
             found = self.postings(term)
             lengths = self.corpus.relative_lengths[found.passages]
-            scores[found.passages] += share * IN_PASSAGE(found.counts, lengths)
+            np.add.at(scores, found.passages, share * IN_PASSAGE(found.counts, lengths))
         return scaled(scores)
 
     @cached_property
-    def roles(self) -> Values:
-        """How welcome each passage's kind of file is."""
-        return np.take(preferences(self.question), self.corpus.roles)
+    def welcome(self) -> Values:
+        """How welcome each role is."""
+        return np.array(preferences(self.question))
 
     @cached_property
     def in_paths(self) -> dict[str, Values]:
@@ -66,14 +85,15 @@ class Matches:
     def of_files(self) -> dict[str, Values]:
         """The signals that all passages of a file share."""
         corpus, question = self.corpus, self.question
-        lengths = corpus.relative_file_lengths
-        words, title_words, names, path = np.zeros((4, len(lengths)))
+        words, title_words, names, path = np.zeros((4, len(corpus.files)))
         for term, share, in_title in zip(self.terms, self.shares, self._in_title, strict=True):
-            held = IN_FILE(self._by_file(self.postings(term)), lengths)
-            words += share * held
-            title_words += in_title * held
-            names += share * IN_FILE_NAMES(self._by_file(self.postings(naming(term))), lengths)
-            path += in_title * self.in_paths.get(term, 0.0)
+            files, held = self._by_file(term, IN_FILE)
+            words[files] += share * held
+            if in_title:
+                title_words[files] += in_title * held
+                path += in_title * self.in_paths.get(term, 0.0)
+            files, held = self._by_file(naming(term), IN_FILE_NAMES)
+            names[files] += share * held
         signals = {
             "file words": scaled(words),
             "file symbols": scaled(names),
@@ -87,8 +107,12 @@ class Matches:
     def holding(self, token: str) -> Integers:
         return self.postings(token).passages
 
-    def _by_file(self, found: Postings) -> Values:
-        return self.corpus.sum_by_file(found.passages, found.counts)
+    def _by_file(self, token: str, saturation: Saturation) -> tuple[Integers, Values]:
+        """The files that hold the token, and what their counts are worth."""
+        found = self.postings(token)
+        counts = self.corpus.sum_by_file(found.passages, found.counts)
+        (files,) = (counts > 0).nonzero()
+        return files, saturation(counts[files], self.corpus.relative_file_lengths[files])
 
     def _chosen_terms(self) -> list[str]:
         fields = self.question.fields

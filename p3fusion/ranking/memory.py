@@ -2,40 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from copy import copy
-from dataclasses import dataclass
+from copy import copy, deepcopy
 from itertools import count
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from p3fusion.ranking.arrays import Integers, spans
+from p3fusion.ranking.arrays import NONE
 from p3fusion.ranking.corpus import Corpus, File, Positions
 from p3fusion.ranking.postings import OFFSET_BITS, Postings
+from p3fusion.ranking.segments import Segment
 from p3fusion.ranking.tokens import IndexedFile, index_file
 from p3fusion.source import Chunk, Definition
 
 # The postings of a token in this many passages are kept: they cost most, and are asked for most.
 _COMMON = 200
-
-
-@dataclass(frozen=True)
-class _Segment:
-    """Occurrences in the order of their tokens' numbers, and ascending within each."""
-
-    numbers: NDArray[np.int32]
-    occurrences: Integers
-
-    @classmethod
-    def of(cls, parts: Sequence["_Segment"]) -> Self:
-        numbers = np.concatenate([part.numbers for part in parts])
-        order = np.argsort(numbers, kind="stable")
-        return cls(numbers[order], np.concatenate([part.occurrences for part in parts])[order])
-
-    def find(self, number: int) -> Integers:
-        first, stop = np.searchsorted(self.numbers, np.array([number, number + 1], np.int32))
-        return self.occurrences[first:stop]
 
 
 class MemoryLibrary:
@@ -50,10 +31,10 @@ class MemoryLibrary:
         self._chunks: dict[int, Chunk] = {}
         self._chunk_ids = count(1)
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._segments: list[_Segment] = []
-        self._arrived: list[_Segment] = []
+        self._segments: list[Segment] = []
+        self._arrived: list[Segment] = []
         self._removed: list[int] = []
-        self._common: dict[int, Postings] = {}
+        self._common: dict[str, Postings] = {}
         self._corpus: Corpus | None = None
 
     def put(
@@ -68,13 +49,11 @@ class MemoryLibrary:
         self.remove(key)
         indexed = indexed or index_file(chunks, definitions)
         ids = [next(self._chunk_ids) for _ in chunks]
-        file = self._files[key] = File(path, np.array(ids, np.int64), indexed.rows)
+        file = self._files[key] = File.of(path, ids, indexed.rows)
         self._definitions[path] = definitions
         self._chunks.update(zip(ids, chunks, strict=True))
-        tokens = [each.split() for each in indexed.tokens]
-        numbers = np.array([self._numbers[token] for each in tokens for token in each], np.int32)
-        lengths = np.array([len(each) for each in tokens], np.int64)
-        self._arrived.append(_Segment(numbers, spans(file.passage_ids << OFFSET_BITS, lengths)))
+        number = self._numbers.__getitem__
+        self._arrived.append(Segment.read(file.passage_ids, indexed.tokens, number, np.int32))
         return ids
 
     def remove(self, key: str) -> None:
@@ -103,17 +82,21 @@ class MemoryLibrary:
         return self._corpus
 
     def frequencies(self, tokens: Collection[str]) -> dict[str, int]:
-        known = (token for token in tokens if token in self._numbers)
-        return {token: n for token in known if (n := len(self.postings(token).passages))}
+        found = self.postings([token for token in tokens if token in self._numbers])
+        return {token: n for token, own in found.items() if (n := len(own.passages))}
 
-    def postings(self, token: str) -> Postings:
-        corpus, number = self.corpus, self._numbers.get(token, -1)
-        if (postings := self._common.get(number)) is None:
-            found = [segment.find(number) for segment in self._segments]
-            postings = Postings.of(np.concatenate([np.empty(0, np.int64), *found]), corpus)
+    def postings(self, tokens: Collection[str]) -> dict[str, Postings]:
+        corpus = self.corpus
+        found = {token: self._common[token] for token in tokens if token in self._common}
+        others = [token for token in tokens if token not in found]
+        numbers = (self._numbers.get(token, -1) for token in others)
+        held = [np.concatenate([NONE, *(it.find(n) for it in self._segments)]) for n in numbers]
+        for token, postings in zip(others, Postings.of(held, corpus), strict=True):
+            found[token] = postings
             if len(postings.passages) >= _COMMON:
-                self._common[number] = postings
-        return postings
+                # A copy, or it would keep alive those that were read with it.
+                self._common[token] = deepcopy(postings)
+        return found
 
     def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
         return {id_: chunk for id_ in ids if (chunk := self._chunks.get(id_))}
@@ -129,9 +112,9 @@ class MemoryLibrary:
             last = self._segments.pop()
             removed = Positions(np.array(self._removed, np.int64))
             _, gone = removed.find(last.occurrences >> OFFSET_BITS)
-            parts.insert(0, _Segment(last.numbers[~gone], last.occurrences[~gone]))
+            parts.insert(0, Segment(last.numbers[~gone], last.occurrences[~gone]))
             size += len(parts[0].numbers)
         if not self._segments:
             self._removed = []
         if parts:
-            self._segments.append(_Segment.of(parts))
+            self._segments.append(Segment.of(parts))

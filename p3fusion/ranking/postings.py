@@ -1,34 +1,76 @@
 """Where a token occurs, and what BM25 makes of that."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from p3fusion.ranking.arrays import Integers, Values
+from p3fusion.ranking.arrays import NONE, Integers, Values
 from p3fusion.ranking.corpus import Corpus
 
 # An occurrence is one number: its passage's id, above its offset in the passage.
 OFFSET_BITS = 22
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Postings:
-    """The positions of the passages that hold a token, how often each does, and at what offsets."""
+    """The positions of the passages that hold a token, and how often each does.
+
+    A passage's `offsets` run from its entry in `starts`. Others may lie between them.
+    """
 
     passages: Integers
     counts: Integers
-    offsets: Integers
+    starts: Integers
+    offsets: NDArray[np.integer[Any]]
 
     @classmethod
-    def of(cls, occurrences: Integers, corpus: Corpus) -> Self:
-        """Those of the ascending occurrences that lie in the corpus."""
-        ids = occurrences >> OFFSET_BITS
-        starts = np.flatnonzero(np.diff(ids, prepend=-1))
-        counts = np.diff(starts, append=len(ids))
-        passages, known = corpus.by_id.find(ids[starts])
-        offsets = occurrences[np.repeat(known, counts)] & ((1 << OFFSET_BITS) - 1)
-        return cls(passages, counts[known], offsets)
+    def of(cls, occurrences: Sequence[Integers], corpus: Corpus) -> list[Self]:
+        """For each token, those of its occurrences that lie in the corpus.
+
+        The occurrences in one passage must follow each other.
+        """
+        joined = np.concatenate([NONE, *occurrences])
+        bounds = np.cumsum([0, *map(len, occurrences)])
+        ids, offsets = joined >> OFFSET_BITS, joined & ((1 << OFFSET_BITS) - 1)
+        is_edge = np.ones(len(ids) + 1, bool)
+        is_edge[1:-1] = ids[1:] != ids[:-1]
+        is_edge[bounds] = True
+        edges = np.flatnonzero(is_edge)
+        passages, known = corpus.by_id.find(ids[edges[:-1]])
+        starts, counts = edges[:-1][known], np.diff(edges)[known]
+        return [
+            cls(passages[a:b], counts[a:b], starts[a:b] - first, offsets[first:stop])
+            for (a, b), (first, stop) in zip(
+                pairwise(starts.searchsorted(bounds).tolist()), pairwise(bounds), strict=True
+            )
+        ]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(held := [each for each in parts if len(each.passages)]) < 2:
+            return (held or parts)[0]
+        earlier = accumulate((len(each.offsets) for each in held), initial=0)
+        return cls(
+            np.concatenate([each.passages for each in held]),
+            np.concatenate([each.counts for each in held]),
+            np.concatenate([each.starts + n for each, n in zip(held, earlier, strict=False)]),
+            np.concatenate([each.offsets for each in held]),
+        )
+
+    def shifted(self, start: int) -> Self:
+        """In a larger corpus, where the passages begin at `start`."""
+        return replace(self, passages=self.passages + start)
+
+    def moved(self, positions: Integers) -> Self:
+        """In another corpus, given each passage's position there, or else -1."""
+        passages = positions[self.passages]
+        if (known := passages >= 0).all():
+            return replace(self, passages=passages)
+        return type(self)(passages[known], self.counts[known], self.starts[known], self.offsets)
 
 
 def rarity(holders: int, total: int) -> float:

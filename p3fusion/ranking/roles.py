@@ -16,14 +16,16 @@ class Role:
     wants that kind first ("tests for the client").
     """
 
-    paths: re.Pattern[str]
+    folders: re.Pattern[str]
+    files: re.Pattern[str]
     mentions: re.Pattern[str]
     asks: re.Pattern[str]
 
 
 def _role(*, folders: str, files: str, mentions: str, asks: str) -> Role:
     return Role(
-        re.compile(rf"(?:^|/)_*(?i:{folders})_*/|(?:{files})$"),
+        re.compile(rf"_*(?i:{folders})_*"),
+        re.compile(rf"(?:{files})$"),
         re.compile(rf"\b(?:{mentions})\b", re.IGNORECASE),
         re.compile(rf"\b(?:{asks})\b", re.IGNORECASE),
     )
@@ -32,7 +34,7 @@ def _role(*, folders: str, files: str, mentions: str, asks: str) -> Role:
 _TESTS = _role(
     folders=r"(?:[^/]+[._-])?tests?|specs?|test_?(?:data|suite)|fixtures?|mocks|e2e"
     r"|bench(?:es|marks?)?",
-    files=r"(?:^|/)(?:test_[^/]+\.(?:py|rb|c|cc|cpp|lua|js|sh)|tests?\.\w+|conftest\.py)"
+    files=r"^(?:test_[^/]+\.(?:py|rb|c|cc|cpp|lua|js|sh)|tests?\.\w+|conftest\.py)"
     r"|[._-](?:tests?|spec|unittest|bench|benchmark)\.\w+|[a-z0-9](?:Tests?|Spec)\.\w+|\.bats",
     mentions=r"test(?:s|ed|ing)?|specs?|fixtures?|mocks?|benchmarks?",
     # "How the runner skips tests" is a question about the runner.
@@ -48,7 +50,7 @@ _EXAMPLES = _role(
 )
 _DOCS = _role(
     folders=r"docs?|documentation",
-    files=r"\.(?:md|mdx|markdown|rst|adoc|txt)|(?:^|/)(?:[A-Z_-]{6,}|ChangeLog|NEWS)",
+    files=r"\.(?:md|mdx|markdown|rst|adoc|txt)|^(?:[A-Z_-]{6,}|ChangeLog|NEWS)",
     mentions=r"docs?|documentation|readme|guide|changelog|licen[cs]e|contributing"
     r"|how (?:do|can|should) (?:i|we)",
     asks=r"(?:docs|documentation|guide) (?:for|of|on|about)|readme|changelog|docs$",
@@ -73,11 +75,17 @@ ASKED_FOR, NEUTRAL, MENTIONED, UNWANTED = 1.5, 0.0, -0.5, -1.0
 _PACKAGE = re.compile(r"\bsrc/main/.*/")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 18)
 def role_of(path: str) -> int:
     """A position in `ROLES`, or `SOURCE`."""
-    telling = _PACKAGE.sub("", path)
-    return next((at for at, role in enumerate(ROLES) if role.paths.search(telling)), SOURCE)
+    *folders, name = (_PACKAGE.sub("", path) if "src/main/" in path else path).split("/")
+    by_name = next((at for at, role in enumerate(ROLES) if role.files.search(name)), SOURCE)
+    return min([by_name, *map(_role_of_folder, folders)])
+
+
+@lru_cache(maxsize=1 << 14)
+def _role_of_folder(name: str) -> int:
+    return next((at for at, role in enumerate(ROLES) if role.folders.fullmatch(name)), SOURCE)
 
 
 def is_test(definition: Definition) -> bool:

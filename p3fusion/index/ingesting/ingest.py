@@ -16,6 +16,7 @@ from p3fusion.index.ingesting.storing import storing_meanwhile
 from p3fusion.index.ingesting.worktrees import Worktrees
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, Progress
+from p3fusion.index.storage import packing
 from p3fusion.index.storage.catalog import Catalog, File
 from p3fusion.index.storage.manifest import Manifest
 from p3fusion.index.storage.store import VectorStore
@@ -95,6 +96,7 @@ class Ingest:
 
         # Reading is far quicker than embedding, and the first answers wait for it alone.
         scan.apply(catalog, observe_reading)
+        packing.refresh(catalog.db)
         # A watcher, which never creates, sees too many files come and go to erase each at once.
         if scan.removed and self.create:
             state.erased_at = 0

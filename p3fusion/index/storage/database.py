@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from p3fusion.index.errors import IndexDeleted
-from p3fusion.index.storage import keywords
+from p3fusion.index.storage import keywords, packing
 from p3fusion.index.storage.manifest import require_known_format
 from p3fusion.index.storage.sqlite import is_damage, uri
 
@@ -73,6 +73,7 @@ class Database:
     def compact(self) -> bool:
         """Write the file anew, with no trace of removed text. False if a reader holds the log."""
         keywords.merge(self.db)
+        packing.refresh(self.db, exact=True)
         self.db.execute("VACUUM")
         return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 

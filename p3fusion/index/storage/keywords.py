@@ -9,11 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from p3fusion.index.scope import Scope
 from p3fusion.index.storage.sqlite import LIST, listed
+from p3fusion.ranking.arrays import NONE
 from p3fusion.ranking.corpus import Corpus, File
 from p3fusion.ranking.postings import OFFSET_BITS, Postings
-from p3fusion.ranking.tokens import MARKS, ROW, IndexedFile, index_file
+from p3fusion.ranking.tokens import MARKS, IndexedFile, index_file
 from p3fusion.source import Chunk, Definition
 
 SCHEMA = (
@@ -36,14 +36,14 @@ def write(
     """Index a file's passages, in place of those that it had. `indexed` saves working them out."""
     query = "DELETE FROM keyword_files WHERE path = ? RETURNING path, chunk_ids, rows"
     for old in db.execute(query, [path]).fetchall():
-        ids = _file(*old).passage_ids
+        ids = File(*old).passage_ids
         db.executemany("DELETE FROM keywords WHERE rowid = ?", ids[:, None].tolist())
     if chunks:
         indexed = indexed or index_file(list(chunks.values()), definitions)
-        packed = np.array(list(chunks), "<i8").tobytes(), indexed.rows.tobytes()
-        tokens = zip(_file(path, *packed).passage_ids.tolist(), indexed.tokens, strict=True)
+        file = File.of(path, list(chunks), indexed.rows)
+        tokens = zip(file.passage_ids.tolist(), indexed.tokens, strict=True)
         db.executemany("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", tokens)
-        row = path, "\0".join(indexed.languages), *packed
+        row = path, "\0".join(indexed.languages), file.packed_ids, file.packed_rows
         db.execute("INSERT INTO keyword_files VALUES (?, ?, ?, ?)", row)
 
 
@@ -52,14 +52,24 @@ def merge(db: sqlite3.Connection) -> None:
     db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
 
-def read_corpus(db: sqlite3.Connection, scope: Scope) -> Corpus:
-    files = []
-    for path, languages, *packed in db.execute("SELECT * FROM keyword_files ORDER BY path"):
-        held = np.array([scope.holds(path, language) for language in languages.split("\0")])
-        file = _file(path, *packed)
-        rows = file.rows if held.all() else file.rows[held[file.rows["language"]]]
-        files.append(File(path, file.chunk_ids, rows))
-    return Corpus(files)
+def read_files(
+    db: sqlite3.Connection, paths: Collection[str] | None = None
+) -> dict[str, tuple[File, str]]:
+    """All files or these, by path and in that order, each with its languages."""
+    where, values = ("", []) if paths is None else (f"WHERE path IN {LIST}", [listed(paths)])
+    rows = db.execute(f"SELECT * FROM keyword_files {where} ORDER BY path", values)
+    return {path: (File(path, ids, own), languages) for path, languages, ids, own in rows}
+
+
+def read_tokens(db: sqlite3.Connection, passage_ids: Sequence[int]) -> list[str]:
+    query = f"SELECT rowid, tokens FROM keywords WHERE rowid IN {LIST}"
+    found = dict(db.execute(query, [listed(passage_ids)]))
+    return [found.get(id_, "") for id_ in passage_ids]
+
+
+def common_tokens(db: sqlite3.Connection, occurrences: int) -> list[str]:
+    rows = db.execute("SELECT term FROM keyword_counts WHERE cnt >= ?", [occurrences])
+    return [token for (token,) in rows]
 
 
 def read_frequencies(db: sqlite3.Connection, tokens: Collection[str]) -> dict[str, int]:
@@ -67,12 +77,15 @@ def read_frequencies(db: sqlite3.Connection, tokens: Collection[str]) -> dict[st
     return dict(db.execute(query, [listed(tokens)]))
 
 
-def read_postings(db: sqlite3.Connection, corpus: Corpus, token: str) -> Postings:
+def read_postings(
+    db: sqlite3.Connection, corpus: Corpus, tokens: Collection[str]
+) -> dict[str, Postings]:
     # One string crosses into Python many times faster than a row for each occurrence.
-    query = f"SELECT group_concat(doc << {OFFSET_BITS} | offset) FROM keyword_occurrences"
-    (found,) = db.execute(f"{query} WHERE term = ?", [token]).fetchone()
-    return Postings.of(np.sort(np.fromstring(found or "", dtype=np.int64, sep=",")), corpus)
-
-
-def _file(path: str, chunk_ids: bytes, rows: bytes) -> File:
-    return File(path, np.frombuffer(chunk_ids, "<i8"), np.frombuffer(rows, ROW))
+    own = f"SELECT group_concat(doc << {OFFSET_BITS} | offset) FROM keyword_occurrences"
+    query = f"SELECT value, ({own} WHERE term = value) FROM json_each(?)"
+    found = dict(db.execute(query, [listed(tokens)]))
+    occurrences = [
+        np.sort(np.fromstring(text, np.int64, sep=","), stable=True) if text else NONE
+        for text in map(found.get, tokens)
+    ]
+    return dict(zip(tokens, Postings.of(occurrences, corpus), strict=True))

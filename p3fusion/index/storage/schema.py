@@ -1,6 +1,7 @@
 """The catalogue's own tables, as the steps that lead from each format to the next.
 
 The tables in `derived` are made and filled after the last step, so a step drops the earlier ones.
+So does it those of `packing`, which are no part of a format, with the value `pack` in `meta`.
 A read-only catalogue is migrated in memory, where the tables of `main` hide those on disk.
 """
 

@@ -32,13 +32,14 @@ class Merged:
         held = [part.library.frequencies(tokens) for part in self._parts]
         return {token: sum(own.get(token, 0) for own in held) for each in held for token in each}
 
-    def postings(self, token: str) -> Postings:
-        own = [part.library.postings(token) for part in self._parts]
-        return Postings(
-            np.concatenate([each.passages + self._starts[at] for at, each in enumerate(own)]),
-            np.concatenate([each.counts for each in own]),
-            np.concatenate([each.offsets for each in own]),
-        )
+    def postings(self, tokens: Collection[str]) -> dict[str, Postings]:
+        held = [part.library.postings(tokens) for part in self._parts]
+        return {
+            token: Postings.joined(
+                [own[token].shifted(start) for own, start in zip(held, self._starts, strict=False)]
+            )
+            for token in tokens
+        }
 
     def chunks(self, ids: Iterable[int]) -> dict[int, Chunk]:
         return {
@@ -86,8 +87,8 @@ class Merged:
             [
                 File(
                     f"{part.folder}/{file.path}" if part.folder else file.path,
-                    file.chunk_ids * len(self._parts) + at,
-                    file.rows,
+                    (file.chunk_ids * len(self._parts) + at).tobytes(),
+                    file.packed_rows,
                 )
                 for at, part in enumerate(self._parts)
                 for file in part.library.corpus.files

@@ -87,8 +87,8 @@ class RecordLibrary:
 
 def _joined(path: str, records: list[File]) -> File:
     if len(records) == 1:
-        return File(path, records[0].chunk_ids, records[0].rows)
-    rows = np.frombuffer(bytearray().join(each.rows.tobytes() for each in records), ROW)
+        return records[0]._replace(path=path)
+    rows = np.frombuffer(bytearray().join(each.packed_rows for each in records), ROW)
     rows["first_chunk"] = np.repeat(np.arange(len(records)), [len(each.rows) for each in records])
     rows["definition"] += (rows["definition"] >= 0) * rows["first_chunk"] * _DEFINITIONS_APART
-    return File(path, np.concatenate([each.chunk_ids for each in records]), rows)
+    return File.of(path, np.concatenate([each.chunk_ids for each in records]), rows)
