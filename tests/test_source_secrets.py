@@ -55,6 +55,25 @@ PASSWORD_PLACES = [
     ("a.xml", '<password>§</password><add key="Smtp:Password" value="§"/>'),
     ("a.sh", "export PGPASSWORD=§; mysql --password=§ shop"),
     ("Dockerfile", "ENV ROOT_PASSWORD=§ PORT=80"),
+    ("a.sh", "mysql -u root -p§ shop; mysqldump -h db \\\n  -p'§' shop > dump.sql"),
+    ("a.py", 'run(["mariadb-dump", "-u", "root", "-p§", "shop"])'),
+    ("a.py", 'system("mysql -uroot -p§")'),
+    ("a.yml", 'test: ["CMD", "redis-cli", "-a", "§", "ping"]'),
+    ("a.yml", 'run: docker login -u ci -p "§" registry.internal'),
+    ("a.sh", "sshpass -p § ssh -p 2222 host"),
+    ("a.sh", "sqlcmd -S db -U sa -P § -Q go; ldapsearch -D cn=admin -w § -b dc=x"),
+    ("a.sh", "keytool -list -storepass § -keypass §"),
+    ("a.sh", "openssl pkcs12 -passout pass:§ -in a; zip -P § a.zip a; 7z a -p§ a.7z"),
+    ("a.sh", "htpasswd -bc users ann §; htpasswd -nb ann §; rabbitmqctl add_user ann §"),
+    ("a.sh", "smbclient //fs/a -U ann%§; mongosh -u ann -p §"),
+    ("a.sh", "deploy --user ann --password § prod"),
+    ("Dockerfile", "RUN echo 'root:§' | chpasswd"),
+    ("a.py", 'smtp.login("ann", "§"); get(url, auth=(user, "§")); HTTPBasicAuth("ann", "§")'),
+    ("a.go", 'request.SetBasicAuth("ann", "§")'),
+    ("A.java", 'DriverManager.getConnection(url, "ann", "§");'),
+    ("A.java", 'new PasswordAuthentication("ann", "§".toCharArray());'),
+    ("a.cs", 'new NetworkCredential("ann", "§", "corp");'),
+    ("a.php", "new PDO($dsn, 'ann', '§');"),
 ]
 
 
@@ -69,6 +88,8 @@ def test_password_is_masked_and_nothing_around_it(path, text, value):
     [
         ("a.py", 'passphrase = "§"', "correct horse battery staple"),
         ("a.py", 'password = "§"', "Pa$$w0rd{;"),
+        ("a.md", "Run `curl -s -u admin:§ https://ci.internal/`.", "hunter2"),
+        ("a.sh", "mysql -u root -p'§' shop", "a;b|c&d 1"),
         ("a.py", 'é = "İ😀"; token = "§"', NOISE),
         ("a.py", 'headers = {"Authorization": "Bearer §"}', NOISE),
         ("a.py", 'URL = "amqp://app:§@mq/"', "p@ss:w0rd"),
@@ -177,6 +198,28 @@ def test_ordinary_code_is_left_alone(path, text):
     assert mask_secrets(path, text) == text
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "a.sh",
+            'mysql -u root -p shop; mysql -p"$DB_PASSWORD" -P3306; mysql -p$1; mysql --port=1',
+        ),
+        ("a.sh", "docker run mysql -p 3306:3306; mysql -e go && mkdir -pv2 a; mysql\nfind -print0"),
+        ("a.sh", "find /var/lib/mysql -print0 -prune; docker run --name mysql -p3306:3306 mysql"),
+        ("a.sh", "sshpass -e ssh -p 2222 host; curl -u user:pass host; curl -u ann:$TOKEN host"),
+        (
+            "a.sh",
+            'echo "give --password before it"\n# use --password instead\nssh-keygen -N "" -f key1',
+        ),
+        ("a.py", 'login(user, password); login("ann", f"{word}"); authenticate(request, "/next/")'),
+        ("a.py", 'for a, b in zip(first, second): print("-P", "other1")'),
+    ],
+)
+def test_other_arguments_are_left_alone(path, text):
+    assert mask_secrets(path, text) == text
+
+
 PIECES = [BEGIN, END, *KEY_LINES, NOISE, f"ghp_{NOISE}", MASK, "password", "token", "hunter2"]
 PIECES += [*"\n\"'=:@; é", "://a:", " = ", "\\n", "kind: Secret\ndata:\n  a: "]
 
@@ -190,7 +233,23 @@ def test_masking_keeps_the_lines_and_a_second_changes_nothing(text, suffix):
 
 @pytest.mark.parametrize(
     "piece",
-    ["key=", "password: ", "pwd=\\'", "://a:", "a", " ", BEGIN, "MII", "bearer ", "data:\n", "eyJ"],
+    [
+        "key=",
+        "password: ",
+        "pwd=\\'",
+        "://a:",
+        "a",
+        " ",
+        BEGIN,
+        "MII",
+        "bearer ",
+        "data:\n",
+        "eyJ",
+        "mysql ",
+        "curl -u ",
+        "mysql -pabcd1 ",
+        "login(a,",
+    ],
 )
 def test_masking_takes_linear_time(piece):
     def seconds(size):

@@ -13,7 +13,9 @@ from p3fusion.source.secrets.forms import (
     LEADS,
     UNQUOTED,
 )
+from p3fusion.source.secrets.positional import positional_passwords
 from p3fusion.source.secrets.values import (
+    STAND_INS,
     Place,
     is_literal,
     is_password,
@@ -53,6 +55,13 @@ _CONFIG = re.compile(
     r"|cmd)|rc|(?:^|/)(?:dockerfile|containerfile|makefile))(?:\.(?:example|sample|template|dist"
     r"|in|local|dev|prod))*$"
 )
+_SCRIPT = re.compile(
+    r"(?:\.(?:sh|bash|zsh|mk|bat|cmd|ya?ml)|(?:^|/)(?:docker|container|make)file)$"
+)
+# A command up to one of its options, and not a comment, a message or a list of options.
+_COMMAND_LEAD = re.compile(
+    r"(?!.*(?:#|\becho |\bprintf |usage|description|help))[^\"']*\w[\w/] (?:.* )?", re.I
+)
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 _TRANSLATIONS = re.compile(r"(?:^|/)(?:locales?|i18n|l10n|lang|languages|translations?|messages)\b")
 _EXPRESSION = re.compile(r"^[!&*$`\[{(]|^[\w.$]+[(\[]|^[a-z_]+(?:\.[a-z_]\w*){2,}$", re.IGNORECASE)
@@ -79,8 +88,9 @@ def passwords(path: str, text: str) -> Iterator[Place]:
     for mark, form in IN_PLACE:
         for match in form.finditer(lower) if mark in lower else ():
             value = text[match.start("value") : match.end("value")]
-            if is_password(value, "pass password passwd pwd secret token"):
+            if is_password(value, STAND_INS):
                 yield match.span("value")
+    yield from positional_passwords(text, lower)
     offset = 0
     while assigned := ASSIGNED.search(lower, offset):
         start, end = assigned.span(str(assigned.lastgroup))
@@ -111,7 +121,10 @@ def _is_text(found: _Assignment, path: str) -> bool:
         return False
     is_setting = bool(_CONFIG.search(path) and (form == "bare" or _SETTING_LEAD.fullmatch(lead)))
     if form == "worded":
-        return (is_setting or name.startswith("--")) and is_strong(found.value)
+        is_option = name.startswith("--")
+        # In a script, what follows the option is its value. Elsewhere it may be a sentence.
+        in_script = is_option and _SCRIPT.search(path) and _COMMAND_LEAD.fullmatch(lead)
+        return bool(in_script) or ((is_setting or is_option) and is_strong(found.value))
     in_options = form == "bare" and (name.startswith("--") or lead.endswith((";", "?", "&")))
     in_example = path.endswith(_PROSE) or (form == "bare" and name.isupper())
     return is_setting or in_options or (in_example and is_strong(found.value))

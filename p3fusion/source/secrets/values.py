@@ -5,6 +5,9 @@ import re
 # The offset of a value's first character, and of the one after its last.
 Place = tuple[int, int]
 
+# The name for a value that has none, so that these words themselves are not taken for passwords.
+STAND_INS = "pass password passwd pwd secret token"
+
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # Names change case or turn to digits after about five characters, and random text after two.
 _MAX_RANDOM_PIECE_SIZE = 3.3
