@@ -3,6 +3,7 @@ import os
 import shutil
 import threading
 from contextlib import closing
+from unittest.mock import Mock
 
 import chromadb
 import numpy as np
@@ -406,6 +407,46 @@ def test_large_index_erases_an_edit_later_but_a_whole_file_at_once(index, tree, 
     write(tree, edit)
     index.ingest()
     assert holders(tree / ".p3fusion", "zebraquokka") == []
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "secret"),
+    [
+        ("a.py", 'unlock("vault", "§")', "zebra7quokka"),
+        ("a.py", 'client.connect(host, "ann", "§")', "zebraquokka"),
+        ("notes.md", "The password is § for now.", "zebraquokka"),
+        (".env", "MASCOT=§", "zebraquokka"),
+    ],
+)
+@pytest.mark.parametrize("deleted", [False, True])
+def test_large_index_erases_at_once_what_may_be_a_secret(
+    index, tree, monkeypatch, path, line, secret, deleted
+):
+    monkeypatch.setattr("p3fusion.index.storage.sync.FEW_CHUNKS", 0)
+    write(tree, {path: line.replace("§", secret), "README.md": "Erased just now."})
+    index.ingest(include=["*", ".env"])
+    assert holders(tree / ".p3fusion", secret)
+    write(tree, {path: None if deleted else line.replace("§", "")})
+    index.ingest(create=False)
+    assert holders(tree / ".p3fusion", secret) == []
+
+
+def test_secret_is_erased_though_the_models_fail(index, tree, monkeypatch):
+    write(tree, {"a.py": 'unlock("zebra7quokka")'})
+    index.ingest()
+    write(tree, {"a.py": "unlock(key)"})
+    monkeypatch.setattr(P3Embedder, "embed_members", Mock(side_effect=P3Error("no models")))
+    with pytest.raises(P3Error, match="no models"):
+        index.ingest()
+    assert holders(tree / ".p3fusion", "zebra7quokka") == []
+
+
+def test_rebuild_drops_the_vectors_of_removed_code(index, tree):
+    write(tree, {"web/app.js": None})
+    index.ingest()
+    index.ingest(rebuild=True)
+    write(tree, FILES)
+    assert index.ingest().embedded == 1
 
 
 def test_catalogue_gives_the_text_of_a_long_line_whose_start_was_edited(index, tree):

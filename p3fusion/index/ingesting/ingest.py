@@ -28,7 +28,7 @@ from p3fusion.source import Subtree
 # many records as it holds. A tiny one waits for this many.
 _LEAST_CHURN = 200
 # Raised when files are screened or cut differently, so that existing indexes read theirs again.
-_CHUNKER_VERSION = 3
+_CHUNKER_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Ingest:
         calibration = self._calibrate_once(embedder) if self.embed else None
         if scan.touched or scan.gone:
             with catalog.transaction():
-                catalog.trim()
+                catalog.trim(keep_spare=not self.rebuild)
         return IngestReport(
             files=catalog.file_count(),
             chunks=state.chunks,
@@ -172,6 +172,11 @@ class Ingest:
         if lacking and worktrees.copy_vectors(self.catalog, lacking, settings, observe):
             lacking = self.catalog.vectors.lacking(settings, members=switching)
         if lacking:
+            if self.catalog.state.withdrawn and not self.catalog.state.erased_at:
+                # What may be a secret does not wait for models that take hours, or fail.
+                sync = StoreSync(self.catalog, self.store)
+                sync.flush(observe)
+                sync.erase()
             if not self.ray:
                 loading.finish(observe)
             place = ray_workers(self.ray, settings) if self.ray else local_workers(embedder)

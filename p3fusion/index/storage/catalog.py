@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sqlite3
 import threading
 import uuid
@@ -26,6 +25,7 @@ from p3fusion.index.storage.vectors import VectorCache
 from p3fusion.index.storage.wanted import WantedChunks
 from p3fusion.ranking.tokens import IndexedFile
 from p3fusion.source import Chunk, Definition, Subtree, definitions_from_chunks
+from p3fusion.source.secrets.suspects import WORD, may_hold_secret
 
 log = logging.getLogger(__name__)
 
@@ -182,8 +182,10 @@ class Catalog(Database):
         kept = {entry: old[entry] for entry in entries if entry.position() not in changed}
         gone = old.keys() - kept.keys()
         self.db.execute(f"DELETE FROM chunks WHERE id IN {LIST}", [listed(old[e] for e in gone)])
-        if gone and _words(gone) - _words(entries):
+        if gone and (words := _words(gone) - _words(entries)):
             self.state.withdrawn = True
+            if may_hold_secret(path, (entry.chunk.text for entry in gone), words):
+                self.state.erased_at = 0
         chunks = {kept.get(each) or self._insert(each, priority): each.chunk for each in entries}
         derived.write(self.db, path, chunks, definitions, indexed)
         self.state.revision = uuid.uuid4().hex
@@ -273,10 +275,10 @@ class Catalog(Database):
         self.db.execute("DELETE FROM removed")
         self.db.execute(f"INSERT INTO removed {LIST[1:-1]}", [listed(held - marks.keys())])
 
-    def trim(self) -> None:
+    def trim(self, *, keep_spare: bool = True) -> None:
         """Bound the vectors that wait for an earlier branch to come back, by the tree's size."""
         self.state.peak = max(self.state.peak, self.state.chunks)
-        self.vectors.prune(spare=_SPARE_TREES * self.state.peak)
+        self.vectors.prune(spare=_SPARE_TREES * self.state.peak if keep_spare else 0)
 
     def _insert(self, entry: Entry, priority: int) -> int:
         chunk = entry.chunk
@@ -306,4 +308,4 @@ def _ids_by_file(db: sqlite3.Connection, scope: Scope) -> dict[str, list[int]]:
 
 
 def _words(entries: Iterable[Entry]) -> set[str]:
-    return {word for entry in entries for word in re.findall(r"\w+", entry.chunk.text)}
+    return {word for entry in entries for word in WORD.findall(entry.chunk.text)}

@@ -37,7 +37,7 @@ class State:
     reading = _Value(False)  # an ingest has files left to read
     needs_refill = _Value(False)
     withdrawn = _Value(False)  # removed text may still lie in free pages
-    erased_at = _Value(0.0)
+    erased_at = _Value(0.0)  # 0 if the next erasure must not wait
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db

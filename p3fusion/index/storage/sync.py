@@ -136,6 +136,7 @@ class StoreSync:
         then, now = (before or stamp).manifest, stamp.manifest
         if state.chunks <= FEW_CHUNKS or (then.rules, then.chunker) != (now.rules, now.chunker):
             state.erased_at = 0
+        if not state.erased_at:
             self.erase()
 
     def erase(self) -> None:
@@ -147,6 +148,10 @@ class StoreSync:
             if state.stamp and not self._sharing.follows(self._catalog):
                 self._store.erase()
             state.withdrawn, state.erased_at = not self._catalog.compact(), time.time()
+            if state.withdrawn:
+                state.erased_at = 0  # A reader was in the way.
+        elif not state.erased_at:
+            state.erased_at = time.time()
 
     def disagreements(self) -> list[str]:
         """What a full comparison finds wrong, in words. The next ingest then repairs it."""
