@@ -89,7 +89,7 @@ def test_password_is_masked_and_nothing_around_it(path, text, value):
         ("a.py", 'passphrase = "§"', "correct horse battery staple"),
         ("a.py", 'password = "§"', "Pa$$w0rd{;"),
         ("a.md", "Run `curl -s -u admin:§ https://ci.internal/`.", "hunter2"),
-        ("a.sh", "mysql -u root -p'§' shop", "a;b|c&d 1"),
+        ("a.sh", "mysql -u root -p'§' shop", "x;y|z&w9"),
         ("a.py", 'é = "İ😀"; token = "§"', NOISE),
         ("a.py", 'headers = {"Authorization": "Bearer §"}', NOISE),
         ("a.py", 'URL = "amqp://app:§@mq/"', "p@ss:w0rd"),
