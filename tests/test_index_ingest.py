@@ -330,6 +330,17 @@ def test_only_those_who_can_use_an_index_can_read_it(tree, db, umask, mode):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_code_is_private_in_a_db_folder_that_is_open_to_all(tree, tmp_path, tiny_models):
+    (db := tmp_path / "db").mkdir(0o755)
+    with open_index(tree, db=db, models=tiny_models) as index:
+        index.ingest()
+    assert db.stat().st_mode & 0o005
+    assert [
+        (db / name).stat().st_mode & 0o007 for name in ("chroma.sqlite3", "p3fusion-index")
+    ] == [0, 0]
+
+
 def test_links_that_came_with_a_checkout_are_not_written_through(tree, tmp_path, tiny_models):
     victim = write(tmp_path, {"victim": "mine"}) / "victim"
     (tree / ".p3fusion").mkdir()

@@ -19,7 +19,7 @@ from typing import Any
 
 from p3fusion.errors import P3Error, cause_of
 from p3fusion.index.errors import StoreDamaged, StoreMissing, StoreUnavailable
-from p3fusion.index.storage.directory import IndexDirectory
+from p3fusion.index.storage.directory import IndexDirectory, close_to_onlookers
 from p3fusion.index.storage.locks import Lock
 from p3fusion.index.storage.manifest import Stamp
 from p3fusion.index.storage.store import Condition, Record
@@ -43,9 +43,13 @@ class _Engine:
             spelling = os.fsencode(folder).decode() + (os.sep + os.curdir) * slot
         except UnicodeDecodeError:
             raise OSError("Chroma needs a folder whose name is UTF-8") from None
+        is_new = not files.inode()
         self.client = load_chroma().PersistentClient(spelling, client_settings())
         # An engine that failed to start stays in Chroma's table, so its slot stays taken too.
         weakref.finalize(self, _release, self.client, (folder, slot))
+        if is_new:
+            # It will hold the code, perhaps in a folder of the user's that is open to all.
+            close_to_onlookers(files.database)
         self.inode, self.generation, self.graph_loaded = files.inode(), "", False
 
 

@@ -104,9 +104,14 @@ def _keep_private(folder: Path) -> None:
     ignore = folder / ".gitignore"
     if ignore.is_symlink() or not ignore.is_file() or ignore.read_bytes() != _IGNORE_ALL:
         write_whole(ignore, _IGNORE_ALL)
-    mode = stat.S_IMODE(folder.stat().st_mode)
+    close_to_onlookers(folder)
+
+
+def close_to_onlookers(path: Path) -> None:
+    """Take all rights to a file or folder from those who cannot write to it."""
+    mode = stat.S_IMODE(path.stat().st_mode)
     classes = {stat.S_IRWXG: stat.S_IWGRP, stat.S_IRWXO: stat.S_IWOTH}
     if onlookers := mode & sum(rights for rights, write in classes.items() if not mode & write):
         # Some file systems have no permissions, and a shared folder may be another user's.
         with suppress(OSError):
-            folder.chmod(mode - onlookers)
+            path.chmod(mode - onlookers)
