@@ -3,7 +3,8 @@
 import threading
 
 import psutil
-from indexing import FILES, holders, many, write
+import pytest
+from indexing import FILES, assert_equals_fresh, holders, many, record_embedding, until, write
 from test_source_isolation import LUA, lua_grammar  # noqa: F401
 
 from p3fusion import P3Embedder
@@ -85,3 +86,22 @@ def test_models_are_prepared_while_files_are_read_and_searched(tmp_path, tiny_mo
         seen = []
         assert index.ingest(observer=observe).embedded == 4
     assert seen.index(("preparing", 1)) < seen.index(("embedding", 0))
+
+
+@pytest.mark.parametrize("on_gpu", [True, False])
+def test_only_a_gpu_embeds_while_files_are_read(tmp_path, tiny_models, monkeypatch, on_gpu):
+    monkeypatch.setattr("p3fusion.index.ingesting.scanning._COMMIT_CHUNKS", 1)
+    monkeypatch.setattr("p3fusion.index.ingesting.embedding_stage.runs_on_gpu", lambda _: on_gpu)
+    embedded, early = record_embedding(monkeypatch), []
+
+    def observe(progress):
+        if progress.stage == "reading" and progress.done == 2:
+            until(lambda: "p3fusion-load" not in {each.name for each in threading.enumerate()})
+        if progress.stage == "reading" and progress.done == progress.total:
+            early.extend(until(lambda: embedded, 30) if on_gpu else embedded)
+
+    tree = write(tmp_path / "tree", many(100) | many(40, folder="copies"))
+    with open_index(tree, models=tiny_models) as index:
+        assert index.ingest(observer=observe).embedded == len(embedded) == len({*embedded}) == 100
+        assert bool(early) == on_gpu
+        assert_equals_fresh(index, tmp_path / "fresh")

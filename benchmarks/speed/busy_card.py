@@ -62,6 +62,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as db,
         patch.object(P3Embedder, "embed_members", card.embed),
+        patch("p3fusion.embedding.encoders.loading._has_cuda", lambda: True),
         open_index(options.tree, db=db, pair=options.pair) as index,
     ):
         start = time.perf_counter()

@@ -51,6 +51,11 @@ def _load_pair(
     return first, second
 
 
+def runs_on_gpu(settings: Settings) -> bool:
+    """Whether documents are sent to one."""
+    return _torch_device(settings.runtime, "document") not in (None, "cpu")
+
+
 def _torch_device(runtime: Runtime, role: Role) -> str | None:
     """Where torch should run, or None for the CPU engine."""
     if runtime.device != "auto":

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from p3fusion.embedding.embedder import P3Embedder
-from p3fusion.embedding.workers import local_workers
 from p3fusion.fusion.vectors import Members
-from p3fusion.index.ingesting.embedding import embed_chunks
+from p3fusion.index.ingesting.embedding_stage import EmbeddingStage
 from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.store import VectorStore
@@ -60,8 +59,8 @@ def recalibrate(
     if len(pairs) >= calibrating.MIN_PAIRS:
         log.info("Fitting a calibration to %d documented functions.", len(pairs))
         lacking = catalog.vectors.lacking(embedder.settings, members=True)
-        with local_workers(embedder) as workers:
-            embed_chunks(catalog, lacking, embedder.settings, workers, observer)
+        with EmbeddingStage(catalog, None, embedder, observer) as stage:
+            stage.embed(lacking)
         documents = member_vectors(catalog, embedder, _MAX_DOCUMENTS)
     outcome = calibrating.calibrate(embedder, documents=documents, pairs=pairs)
     if outcome.applied:

@@ -1,18 +1,15 @@
 """One ingest, from the checks before it to the tidying after it."""
 
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
-from p3fusion.embedding.cluster import ray_workers
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
-from p3fusion.embedding.workers import local_workers
 from p3fusion.index.ingesting.calibration import recalibrate
-from p3fusion.index.ingesting.embedding import embed_chunks
+from p3fusion.index.ingesting.embedding_stage import EmbeddingStage
 from p3fusion.index.ingesting.loading import ModelLoading
 from p3fusion.index.ingesting.scanning import Scan
-from p3fusion.index.ingesting.storing import storing_meanwhile
 from p3fusion.index.ingesting.worktrees import Worktrees
 from p3fusion.index.models import IndexModels
 from p3fusion.index.progress import Observer, Progress
@@ -75,10 +72,7 @@ class Ingest:
         worktrees = Worktrees(tree.root, self.store.directory)
         inherited = None if stored else worktrees.inherit(self.models.options, catalog)
         embedder = self._embedder(stored, inherited)
-        settings, loading = embedder.settings, ModelLoading(embedder)
-        runs_models = self.embed and not self.ray
-        if stored and runs_models and not stored.same_models(settings):
-            loading.finish(self._observe)
+        settings = embedder.settings
         differs = stored is not None and stored.fingerprint != settings.fingerprint
         switching = catalog.stamp is not None and (differs or self.rebuild)
         # The collection in use keeps its settings until its successor is full.
@@ -86,21 +80,16 @@ class Ingest:
         if differs or self.models.options.calibration:
             state.calibration_settled = bool(self.models.options.calibration)
 
-        needs_models = runs_models and not inherited and catalog.vectors.is_empty()
-
-        def observe_reading(progress: Progress) -> None:
-            self._observe(progress)
-            if needs_models and progress.done < progress.total:
-                loading.start()
-            loading.report(self._observe)
-
-        # Reading is far quicker than embedding, and the first answers wait for it alone.
-        scan.apply(catalog, observe_reading)
-        packing.refresh(catalog.db)
-        # A watcher, which never creates, sees too many files come and go to erase each at once.
-        if scan.removed and self.create:
-            state.erased_at = 0
-        embedded = self._embed(embedder, loading, worktrees, switching) if self.embed else 0
+        # While switching, no vector goes to the collection in use.
+        store = None if switching else self.store
+        with EmbeddingStage(catalog, store, embedder, self._observe, self.ray) as stage:
+            self._read(scan, stage if self.embed and not (stored or inherited) else None)
+            lacking = self._lacking(settings, worktrees, switching) if self.embed else []
+            if lacking and state.withdrawn and not state.erased_at:
+                # What may be a secret does not wait for models that take hours, or fail.
+                sync.flush(self._observe)
+                sync.erase()
+            embedded = stage.embed(lacking)
         worn = state.churn > max(_LEAST_CHURN, state.chunks)
         if switching or worn or (state.needs_refill and catalog.stamp):
             sync.refill(settings, self._observe)
@@ -134,6 +123,8 @@ class Ingest:
             self.models.require_same_models(stored, embedder.settings)
         if options.calibration:
             _ = embedder.calibration  # refuses one that was fitted to other models
+        if stored and self.embed and not self.ray and not stored.same_models(embedder.settings):
+            ModelLoading(embedder).finish(self._observe)
         return embedder
 
     def _begin(self, tree: Tree, only: Subtree | None, settings: Settings) -> Scan:
@@ -163,27 +154,26 @@ class Ingest:
                 state.withdrawn, state.erased_at, state.needs_refill = True, 0, True
         return scan
 
-    def _embed(
-        self, embedder: P3Embedder, loading: ModelLoading, worktrees: Worktrees, switching: bool
-    ) -> int:
-        """While `switching` to other settings, no vector goes to the collection in use."""
-        settings, observe = embedder.settings, self._observe
+    def _read(self, scan: Scan, beside: EmbeddingStage | None) -> None:
+        """Reading is far quicker than embedding, and the first answers wait for it alone."""
+
+        def observe(progress: Progress) -> None:
+            self._observe(progress)
+            if beside:
+                beside.beside_reading()
+
+        scan.apply(self.catalog, observe)
+        packing.refresh(self.catalog.db)
+        # A watcher, which never creates, sees too many files come and go to erase each at once.
+        if scan.removed and self.create:
+            self.catalog.state.erased_at = 0
+
+    def _lacking(self, settings: Settings, worktrees: Worktrees, switching: bool) -> list[int]:
+        """The chunks that the models must read, once the other worktrees have given theirs."""
         lacking = self.catalog.vectors.lacking(settings, members=switching)
-        if lacking and worktrees.copy_vectors(self.catalog, lacking, settings, observe):
-            lacking = self.catalog.vectors.lacking(settings, members=switching)
-        if lacking:
-            if self.catalog.state.withdrawn and not self.catalog.state.erased_at:
-                # What may be a secret does not wait for models that take hours, or fail.
-                sync = StoreSync(self.catalog, self.store)
-                sync.flush(observe)
-                sync.erase()
-            if not self.ray:
-                loading.finish(observe)
-            place = ray_workers(self.ray, settings) if self.ray else local_workers(embedder)
-            storing = storing_meanwhile(self.store, observe)
-            with place as workers, nullcontext((observe,)) if switching else storing as told:
-                embed_chunks(self.catalog, lacking, settings, workers, *told)
-        return len(lacking)
+        if lacking and worktrees.copy_vectors(self.catalog, lacking, settings, self._observe):
+            return self.catalog.vectors.lacking(settings, members=switching)
+        return lacking
 
     def _calibrate_once(self, embedder: P3Embedder) -> str | None:
         if embedder.settings.calibration or self.catalog.state.calibration_settled:

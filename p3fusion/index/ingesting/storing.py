@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from p3fusion.index.ingesting.embedding import Listener
+from p3fusion.index.ingesting.batches import Listener
 from p3fusion.index.progress import Observer, Progress
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.store import VectorStore

@@ -211,6 +211,15 @@ class Catalog(Database):
         rows = self.db.execute(f"SELECT content FROM chunks WHERE id IN {LIST}", [listed(ids)])
         return [content for (content,) in rows]
 
+    def new_contents(self, after: int) -> list[int]:
+        """The chunks that came after an id, in order, less the copies of earlier ones."""
+        rows = self.db.execute(
+            "SELECT id FROM chunks AS new WHERE id > ? AND NOT EXISTS"
+            " (SELECT 1 FROM chunks WHERE content = new.content AND id < new.id) ORDER BY id",
+            [after],
+        )
+        return [id_ for (id_,) in rows]
+
     def copies_of(self, ids: Sequence[int]) -> list[int]:
         """The ids of these chunks and of all others with their text, in the order given."""
         rows = self.db.execute(
