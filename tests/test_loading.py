@@ -45,7 +45,9 @@ def gpu(monkeypatch):
         return forward(model, *inputs)
 
     on_cpu = SimpleNamespace(
-        inference_mode=torch.inference_mode, tensor=lambda rows, device: torch.tensor(rows)
+        inference_mode=torch.inference_mode,
+        cat=torch.cat,
+        as_tensor=lambda rows, device: torch.as_tensor(rows),
     )
     monkeypatch.setattr(loading, "_has_cuda", lambda: True)
     monkeypatch.setattr(PooledLayers, "to", to)

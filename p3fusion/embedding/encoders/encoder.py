@@ -1,7 +1,9 @@
 """One member at work: windows through an engine, then one vector for each text."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +17,7 @@ Engine = Callable[[Sequence[Window]], Vectors]
 """Pools windows, given longest first, at each chosen layer: (windows, layers, width)."""
 
 # Texts tokenised at a time: enough to fill a GPU, and a bound on memory however many come.
-_SLICE_TEXTS = 1024
+_SLICE_TEXTS = 2048
 _SLICE_CHARACTERS = 2_000_000
 
 
@@ -43,19 +45,31 @@ class Encoder:
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
         vectors = np.empty((len(texts), self.width), dtype=np.float32)
-        for rows in _slices(texts):
-            vectors[rows] = self._pool(texts[rows], role)
+        slices = list(_slices(texts))
+        if not slices:
+            return vectors
+        # The next slice is tokenised while the engine runs this one.
+        with ThreadPoolExecutor(1, "p3fusion-tokenise") as ahead:
+            by_text = self.windower.of_each(texts[slices[0]], role)
+            for rows, following in pairwise(slices):
+                coming = ahead.submit(self.windower.of_each, texts[following], role)
+                vectors[rows] = self._pool(by_text)
+                by_text = coming.result()
+        vectors[slices[-1]] = self._pool(by_text)
         return vectors
 
-    def _pool(self, texts: Sequence[str], role: Role) -> Vectors:
-        by_text = [self.windower(text, role) for text in texts]
+    def _pool(self, by_text: list[list[Window]]) -> Vectors:
         windows = [window for each in by_text for window in each]
         # Cores then finish together, and batches need little padding.
         order = sorted(range(len(windows)), key=lambda i: -len(windows[i]))
         pooled = np.empty((len(windows), self.windower.recipe.layers, self.width), np.float32)
         pooled[order] = self.engine([windows[i] for i in order])
-        ends = np.cumsum([len(each) for each in by_text])
-        return across_layers(np.stack([rows.mean(axis=0) for rows in np.split(pooled, ends[:-1])]))
+        counts = np.array([len(each) for each in by_text])
+        starts = np.cumsum(counts) - counts
+        means = pooled[starts]
+        for text in np.flatnonzero(counts > 1):
+            means[text] = pooled[starts[text] : starts[text] + counts[text]].mean(axis=0)
+        return across_layers(means)
 
 
 def _slices(texts: Sequence[str]) -> Iterator[slice]:
