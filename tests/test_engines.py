@@ -7,6 +7,7 @@ import statistics
 from dataclasses import replace
 
 import numpy as np
+import onnx_ir as ir
 import pytest
 import torch
 from independent import pooled_by_transformers
@@ -50,8 +51,9 @@ def test_chosen_layers_match_transformers(tiny_models, engine):
 
 def test_a_member_keeps_no_layer_past_its_deepest(tiny_models):
     shallow, whole = (Settings.of(models=tiny_models, layers=n).members[0] for n in (0, None))
-    assert b"layer.1" in (converted(whole).folder / "fp32.onnx").read_bytes()
-    assert b"layer.0" not in (converted(shallow).folder / "fp32.onnx").read_bytes()
+    for member, layers in ((whole, 2), (shallow, 0)):
+        graph = ir.load(converted(member).folder / "fp32.onnx").graph
+        assert [node.op_type for node in graph].count("Attention") == layers
     with pytest.raises(P3Error, match="has 2 layers, so there is no layer 3"):
         P3Embedder(models=tiny_models, layers=3, engine="torch").load()
 

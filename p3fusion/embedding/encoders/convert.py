@@ -1,26 +1,24 @@
-"""Converts a checkpoint to ONNX, keeping only the graphs that match the reference.
-
-Runs as a process of its own (see `model_cache`), so that torch stays out of the caller's.
-"""
+"""Converts a checkpoint to ONNX, keeping only the graphs that match the reference."""
 
 import json
-import pickle
-import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import onnx_ir as ir
-import torch
 
 from p3fusion.embedding.encoders.converted import MANIFEST, TOKENIZER, graph_name, weights_name
-from p3fusion.embedding.encoders.onnx_engine import INPUT, PROBE, OnnxEngine
-from p3fusion.embedding.encoders.quantize import observe, quantize, saturation_probe
+from p3fusion.embedding.encoders.graphs import Unusable, exported_graph, written_graph
+from p3fusion.embedding.encoders.onnx_engine import PROBE, OnnxEngine
+from p3fusion.embedding.encoders.products import observe
+from p3fusion.embedding.encoders.quantize import quantize
 from p3fusion.embedding.encoders.recipe import Window
 from p3fusion.embedding.encoders.reference import Reference, load_reference
+from p3fusion.embedding.encoders.rounding import saturation_probe
 from p3fusion.embedding.encoders.samples import samples
 from p3fusion.embedding.encoders.torch_engine import TorchEngine
 from p3fusion.embedding.pairs import Member
-from p3fusion.errors import P3Error, cause_of
+from p3fusion.errors import cause_of
 from p3fusion.fusion.vectors import Vectors, fidelity, unit_rows
 
 # The consensus doubles a member's error, and fused vectors must keep a fidelity of 0.99.
@@ -29,22 +27,25 @@ _INT8_FIDELITY = 0.995
 _SPARED_SHARES = (0, 0.125, 0.25, 0.5)
 # Rounding moves a unit vector by about 1e-6; a wrongly traced graph moves it by 1e-2 or more.
 _FP32_TOLERANCE = 1e-3
-# The first with fused attention and rotary embeddings.
-_OPSET = 23
+# The start of each sample shows a product's channels as well as all of it does.
+_FITTING_TOKENS = 32
+_FITTING_WINDOWS = 7
 
 
 def convert(member: Member, checkpoint: Path, folder: Path) -> None:
     reference = load_reference(member, checkpoint)
     texts = samples()
-    fitting, checking = _windows(reference, texts[::2]), _windows(reference, texts[1::2])
-    expected = TorchEngine(reference)(checking)
+    fitting, checking = _fitting(reference, texts[::2]), _windows(reference, texts[1::2])
 
     ir.save(saturation_probe(), folder / PROBE)
-    fidelities = {}
-    problem = _export(reference, folder, checking, expected)
-    if problem is None:
+    fidelities, problem = {}, None
+    try:
+        exact = _write_fp32(reference, folder, checking)
+    except Unusable as error:
+        problem = str(error)
+    else:
         fidelities["fp32"] = 1.0
-        if score := _quantize(folder, fitting, checking, expected):
+        if score := _write_int8(folder, fitting, checking, exact):
             fidelities["int8"] = score
     for precision in {"fp32", "int8"} - set(fidelities):
         for name in (graph_name(precision), weights_name(precision)):
@@ -71,32 +72,46 @@ def _windows(reference: Reference, texts: list[str]) -> list[Window]:
     return sorted([longest, *windows], key=len, reverse=True)
 
 
-def _export(
-    reference: Reference, folder: Path, windows: list[Window], expected: Vectors
-) -> str | None:
-    """Write the fp32 graph. Gives the reason if it cannot be used."""
-    try:
-        program = torch.onnx.export(
-            reference.model,
-            (torch.tensor([windows[0]]),),
-            input_names=[INPUT],
-            dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
-            opset_version=_OPSET,
-            verbose=False,
-        )
-    except torch.onnx.OnnxExporterError as error:
-        return f"torch cannot export it ({type(error).__name__})"
-    assert program is not None
-    graph = _save(program.model, folder, "fp32")
-    try:
-        found = OnnxEngine(graph)(windows)
-    except Exception as error:
-        return f"ONNX Runtime cannot run it ({cause_of(error)})"
-    distance = abs(unit_rows(found) - unit_rows(expected)).max()
-    return None if distance < _FP32_TOLERANCE else "its exported graph gives other vectors"
+def _fitting(reference: Reference, texts: list[str]) -> list[Window]:
+    """The start of every text, strung into windows of which each is half as long as the last."""
+    recipe = reference.windower.recipe
+    windows = [reference.windower(text, "document")[0] for text in texts]
+    body = [token for each in windows for token in each[len(recipe.opening) : -1][:_FITTING_TOKENS]]
+    room = recipe.window - len(recipe.opening) - len(recipe.closing)
+    pieces = (body[len(body) >> n + 1 : len(body) >> n] for n in range(_FITTING_WINDOWS))
+    return [recipe.opening + piece[:room] + recipe.closing for piece in pieces]
 
 
-def _quantize(
+def _write_fp32(reference: Reference, folder: Path, windows: list[Window]) -> Vectors:
+    """Write a graph that matches the reference, and give its vectors of the windows."""
+    compared = _of_every_scale(windows)
+    expected = TorchEngine(reference)([windows[i] for i in compared])
+
+    def checked(model: ir.Model) -> Vectors:
+        graph = _save(model, folder, "fp32")
+        try:
+            found = OnnxEngine(graph)(windows)
+        except Exception as error:
+            raise Unusable(f"ONNX Runtime cannot run it ({cause_of(error)})") from error
+        if abs(unit_rows(found[compared]) - unit_rows(expected)).max() < _FP32_TOLERANCE:
+            return found
+        raise Unusable("its exported graph gives other vectors")
+
+    with suppress(Unusable):
+        return checked(written_graph(reference))
+    return checked(exported_graph(reference, windows[0]))
+
+
+def _of_every_scale(longest_first: list[Window]) -> list[int]:
+    """The full window, the empty one, and between them one for every fourfold step in length."""
+    chosen = [0]
+    for place, window in enumerate(longest_first):
+        if 4 * len(window) <= len(longest_first[chosen[-1]]) or window is longest_first[-1]:
+            chosen.append(place)
+    return chosen
+
+
+def _write_int8(
     folder: Path, fitting: list[Window], checking: list[Window], expected: Vectors
 ) -> float | None:
     """Write the fastest faithful int8 graph, if there is one, and give its fidelity."""
@@ -118,11 +133,3 @@ def _save(model: ir.Model, folder: Path, precision: str) -> Path:
     # Weights in a file of their own are mapped, not parsed, so a query reads only what it needs.
     ir.save(model, folder / graph_name(precision), external_data=weights_name(precision))
     return folder / graph_name(precision)
-
-
-if __name__ == "__main__":
-    member, checkpoint, folder = pickle.load(sys.stdin.buffer)
-    try:
-        convert(member, checkpoint, folder)
-    except P3Error as error:
-        sys.exit(f"\n{error.args[-1]}")

@@ -1,6 +1,7 @@
 """The cache of converted models: each made once, whole or not at all, and again if damaged."""
 
 import logging
+import os
 import pickle
 import shutil
 import subprocess
@@ -15,8 +16,16 @@ from p3fusion.embedding.encoders.converted import Converted, damaged_part
 from p3fusion.embedding.pairs import Member
 from p3fusion.errors import P3Error
 
-# Raised when conversion changes, so that older copies are made again.
+# Raised when older copies can no longer be used, so that they are made again.
 _CONVERTER_VERSION = 1
+_CONVERTER_ENVIRONMENT = {
+    # Large pages that are kept once freed: page faults otherwise take a fifth of the time.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=268435456"
+    ":glibc.malloc.mmap_threshold=33554432",
+    # Two converters run at once, so neither may spin on the other's core.
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 _log = logging.getLogger("p3fusion")
 
@@ -77,9 +86,10 @@ def _convert(member: Member, folder: Path, precision: str | None) -> None:
 
 def _run_converter(member: Member, checkpoint: Path, folder: Path) -> None:
     # -P keeps the working directory, which is the user's code, off the import path.
-    command = [sys.executable, "-P", "-m", "p3fusion.embedding.encoders.convert"]
+    command = [sys.executable, "-P", "-m", "p3fusion.embedding.encoders.converter_process"]
     job = pickle.dumps((member, checkpoint, folder))
-    result = subprocess.run(command, input=job, capture_output=True, check=False)
+    environment = _CONVERTER_ENVIRONMENT | os.environ
+    result = subprocess.run(command, input=job, env=environment, capture_output=True, check=False)
     if result.returncode < 0:
         raise ModelUnavailable(member.model, f"its conversion got signal {-result.returncode}")
     if result.returncode:

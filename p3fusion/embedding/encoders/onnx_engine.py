@@ -54,10 +54,14 @@ def open_session(graph: Path) -> onnxruntime.InferenceSession:
 
 
 def _saturates(probe: Path, options: onnxruntime.SessionOptions) -> bool:
-    """Whether this processor clips sums of 8-bit products, as x86 does without VNNI."""
+    """Whether this processor clips its sums, with the largest weights that a copy can hold.
+
+    x86 without VNNI does with those of version 0.2 and earlier, whose probes are 127 throughout.
+    """
     session = onnxruntime.InferenceSession(probe, options, providers=["CPUExecutionProvider"])
-    [sums] = session.run(None, {INPUT: np.full((PROBE_WIDTH, PROBE_WIDTH), 255, dtype=np.uint8)})
-    return bool((sums != PROBE_WIDTH * 255 * 127).any())
+    ones = np.ones((PROBE_WIDTH, PROBE_WIDTH), dtype=np.uint8)
+    least, most = (session.run(None, {INPUT: ones * each})[0] for each in (1, 255))
+    return bool((most != 255 * least).any())
 
 
 @cache

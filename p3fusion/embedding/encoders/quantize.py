@@ -6,8 +6,7 @@ by channel, with the inverse folded into its weights and bias, and the bias also
 error of the rounded weights.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,156 +14,112 @@ import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes.common import NameFixPass, RemoveUnusedNodesPass
 
-from p3fusion.embedding.encoders.onnx_engine import INPUT, PROBE_WIDTH, open_session
-from p3fusion.embedding.encoders.recipe import Window
+from p3fusion.embedding.encoders.graph_builder import CONTRIB, GraphBuilder, constant
+from p3fusion.embedding.encoders.products import Channels, Product, products_by_input
+from p3fusion.embedding.encoders.rounding import steps
 from p3fusion.fusion.vectors import Vectors
-
-# How much of a channel's range moves from the activations into the weights (SmoothQuant's alpha).
-_MIGRATION = 0.6
-# A channel that was quiet in the samples may not be elsewhere, so none is boosted past this.
-_QUIET_FLOOR = 0.5
-_CONTRIB = "com.microsoft"
 
 
 @dataclass(frozen=True)
-class Channels:
-    """What the samples showed of one product's input, channel by channel."""
+class _Evening:
+    """How far an input's channels are evened out."""
 
-    mean: Vectors
-    low: Vectors
-    high: Vectors
-
-    @property
-    def unevenness(self) -> float:
-        spread = self.high - self.low
-        return float(spread.max() / (np.median(spread) + 1e-9))
+    migration: float
+    """How much of a channel's range moves into the weights (SmoothQuant's alpha)."""
+    quiet_floor: float
+    """A channel that was quiet in the samples counts as this much of the median one."""
 
 
-def observe(graph: Path, windows: Sequence[Window]) -> dict[str, Channels]:
-    """Run the samples, and summarise the input of every weight product."""
-    model = ir.load(graph)
-    inputs = list(_products(model))
-    model.graph.outputs.extend(inputs)
-    tapped = graph.with_name("tapped.onnx")
-    ir.save(model, tapped)
-    session = open_session(tapped)
-    tapped.unlink()
-    names = [str(value.name) for value in inputs]
-    seen = defaultdict(list)
-    for window in windows if names else ():
-        for name, found in zip(names, session.run(names, {INPUT: [window]}), strict=True):
-            rows = found.reshape(-1, found.shape[-1])
-            seen[name].append((rows.mean(axis=0), rows.min(axis=0), rows.max(axis=0)))
-    lengths = [len(window) for window in windows]
-    summary = {}
-    for name, each in seen.items():
-        means, lows, highs = np.array(each).swapaxes(0, 1)
-        summary[name] = Channels(np.average(means, 0, lengths), lows.min(0), highs.max(0))
-    return summary
+_AS_ONE = _Evening(migration=0.6, quiet_floor=0.5)
+# These channels are seldom active, so the samples say less about them.
+_BY_TOKEN = _Evening(migration=0.4, quiet_floor=1)
+
+
+@dataclass(frozen=True)
+class _Rounded:
+    """A product in 8 bits, for an input that was evened out."""
+
+    weights: np.ndarray
+    """(inputs, outputs)"""
+    steps: Vectors
+    bias: Vectors
 
 
 def quantize(graph: Path, seen: dict[str, Channels], spared: Collection[str]) -> ir.Model:
     """The graph with every weight product in 8 bits, but for those of the spared inputs."""
     model = ir.load(graph)
-    model.graph.opset_imports[_CONTRIB] = 1
-    named = [(str(value.name), products) for value, products in _products(model).items()]
+    model.graph.opset_imports[CONTRIB] = 1
+    named = [(str(value.name), products) for value, products in products_by_input(model).items()]
     for name, products in named:
         if name not in spared:
-            _rewrite(model.graph, products, seen[name])
+            _rewrite(GraphBuilder(model.graph, products[0].node), products, seen[name])
     RemoveUnusedNodesPass()(model)
     NameFixPass()(model)
     return model
 
 
-def saturation_probe() -> ir.Model:
-    """One product with the largest 8-bit weights, which shows at load time if a processor clips."""
-    shape = [PROBE_WIDTH, PROBE_WIDTH]
-    rows = ir.val(INPUT, ir.DataType.UINT8, shape)
-    weights = ir.val("weights", const_value=ir.tensor(np.full(shape, 127, dtype=np.int8)))
-    sums = ir.val("sums", ir.DataType.INT32, shape)
-    nodes = [ir.node("MatMulInteger", [rows, weights], outputs=[sums])]
-    graph = ir.Graph(
-        [rows], [sums], nodes=nodes, initializers=[weights], opset_imports={"": 21}, name="probe"
-    )
-    return ir.Model(graph, ir_version=10)
-
-
-def _products(model: ir.Model) -> dict[ir.Value, list[ir.Node]]:
-    """The products of an activation and a weight matrix, grouped by the activation."""
-    products = defaultdict(list)
-    for node in model.graph:
-        if node.op_type == "MatMul":
-            activation, weights = node.inputs[0], _constant(node.inputs[1])
-            if activation is not None and weights is not None and weights.ndim == 2:
-                products[activation].append(node)
-    return products
-
-
-def _rewrite(graph: ir.Graph, products: list[ir.Node], seen: Channels) -> None:
-    add = _Builder(graph, products[0])
-    matrices = [np.asarray(_constant(product.inputs[1])) for product in products]
-    joined = np.hstack(matrices)
+def _rewrite(add: GraphBuilder, products: list[Product], seen: Channels) -> None:
+    outputs = sum(len(product.weights) for product in products)
     # After the feed-forward activation, values sit near zero and it is whole tokens that stand out.
-    by_token = joined.shape[0] > joined.shape[1]
+    by_token = len(seen.mean) > outputs
+    evening = _BY_TOKEN if by_token else _AS_ONE
     centre = np.zeros_like(seen.mean) if by_token else seen.mean
     reach = np.maximum(seen.high - centre, centre - seen.low)
-    reach = np.maximum(reach, _QUIET_FLOOR * np.median(reach)) + 1e-6
-    scale = reach**_MIGRATION / (np.sqrt((joined**2).mean(axis=1)) + 1e-6) ** (1 - _MIGRATION)
+    reach = np.maximum(reach, evening.quiet_floor * np.median(reach)) + 1e-6
+    squares = sum(np.einsum("oi,oi->i", each.weights, each.weights) for each in products)
+    sizes = np.sqrt(squares / outputs) + 1e-6
+    scale = reach**evening.migration / sizes ** (1 - evening.migration)
 
-    source = products[0].inputs[0]
-    evened = add("Mul", source if by_token else add("Sub", source, centre), 1 / scale)
-    if by_token:
-        peaks = add("Add", add("ReduceMax", add("Abs", evened), np.array([-1])), np.array(1e-9))
-        evened = add("Div", evened, peaks)
-    for product, matrix in zip(products, matrices, strict=True):
-        scaled = matrix * scale[:, None]
-        step = np.abs(scaled).max(axis=0) / 127 + 1e-12
-        rounded = np.round(scaled / step).astype(np.int8)
-        output, bias = _with_bias(product)
-        bias = bias + centre @ matrix + ((seen.mean - centre) / scale) @ (scaled - rounded * step)
-        operands = (evened, rounded, step, np.zeros(len(step), dtype=np.int8))
-        if by_token:
-            unscaled = add("DynamicQuantizeMatMul", *operands, domain=_CONTRIB)
-            result = add("Add", add("Mul", unscaled, peaks), bias)
-        else:
-            result = add("DynamicQuantizeMatMul", *operands, bias, domain=_CONTRIB)
-        result.type, result.shape = output.type, output.shape
-        output.replace_all_uses_with(result, replace_graph_outputs=True)
+    evened = _evened(add, products, centre, scale)
+    for product in products:
+        rounded = _rounded(product, seen.mean, centre, scale)
+        result = (_scaled_by_token if by_token else _scaled_as_one)(add, evened, rounded)
+        result.type, result.shape = product.output.type, product.output.shape
+        product.output.replace_all_uses_with(result, replace_graph_outputs=True)
 
 
-def _with_bias(product: ir.Node) -> tuple[ir.Value, Vectors]:
-    """The product's output after its bias has been added, and that bias."""
-    output = product.outputs[0]
-    consumers = output.consumers()
-    if len(consumers) == 1 and consumers[0].op_type == "Add":
-        bias = _constant(consumers[0].inputs[1])
-        if bias is not None and bias.ndim == 1:
-            return consumers[0].outputs[0], bias
-    return output, np.zeros(1)
+def _evened(
+    add: GraphBuilder, products: list[Product], centre: Vectors, scale: Vectors
+) -> ir.Value:
+    """The products' input, less `centre` and over `scale`."""
+    source = products[0].node.inputs[0]
+    assert source is not None
+    norm = source.producer()
+    # A layer norm that feeds nothing else does this at no cost.
+    if norm and norm.op_type == "LayerNormalization" and len(source.uses()) == len(products):
+        state, gain, shift, *_ = *norm.inputs, None
+        gains, shifts = constant(gain), constant(shift) if shift else 0
+        if gains is not None and shifts is not None:
+            operands = state, gains / scale, (shifts - centre) / scale
+            return add(norm.op_type, *operands, **norm.attributes)
+    return add("Mul", add("Sub", source, centre) if centre.any() else source, 1 / scale)
 
 
-def _constant(value: ir.Value | None) -> Vectors | None:
-    return None if value is None or value.const_value is None else value.const_value.numpy()
+def _rounded(product: Product, mean: Vectors, centre: Vectors, scale: Vectors) -> _Rounded:
+    weights = product.weights * scale
+    step = steps(weights)
+    weights /= step[:, None]
+    np.rint(weights, out=weights)
+    # The mean input then gives exactly what it gave before.
+    bias = product.bias + product.weights @ mean - weights @ ((mean - centre) / scale) * step
+    return _Rounded(np.ascontiguousarray(weights.astype(np.int8).T), step, bias)
 
 
-@dataclass(frozen=True)
-class _Builder:
-    """Adds nodes to a graph ahead of one of its own; arrays become its constants."""
+def _scaled_as_one(add: GraphBuilder, rows: ir.Value, product: _Rounded) -> ir.Value:
+    zero = np.zeros((), np.int8)
+    return add("DynamicQuantizeMatMul", rows, product.weights, product.steps, zero, product.bias)
 
-    graph: ir.Graph
-    anchor: ir.Node
 
-    def __call__(
-        self, operator: str, *operands: ir.Value | np.ndarray | None, domain: str = ""
-    ) -> ir.Value:
-        inputs = [self._stored(each) if isinstance(each, np.ndarray) else each for each in operands]
-        node = ir.node(operator, inputs, domain=domain)
-        self.graph.insert_before(self.anchor, node)
-        return node.outputs[0]
-
-    def _stored(self, array: np.ndarray) -> ir.Value:
-        tensor = ir.tensor(array.astype(np.float32) if array.dtype.kind == "f" else array)
-        value = ir.val(f"int8_{len(self.graph.initializers)}", const_value=tensor)
-        value.type, value.shape = ir.TensorType(tensor.dtype), ir.Shape(array.shape)
-        self.graph.register_initializer(value)
-        return value
+def _scaled_by_token(add: GraphBuilder, rows: ir.Value, product: _Rounded) -> ir.Value:
+    """Each token's own range is spread over all 256 values."""
+    below = add("Relu", add("Neg", add("ReduceMin", rows, [-1])))
+    above = add("Max", add("ReduceMax", rows, [-1]), 1e-9)
+    step = add("Div", add("Add", above, below), 255.0)
+    zero = add("Round", add("Div", below, step))
+    operands = rows, step, add("Cast", zero, to=ir.DataType.UINT8)
+    rounded = add("QuantizeLinear", *operands, axis=-1, block_size=len(product.weights))
+    zeros = np.zeros((), np.uint8), np.zeros((), np.int8)
+    sums = add("MatMulIntegerToFloat", rounded, product.weights, 1.0, product.steps, *zeros)
+    # The kernel takes one zero point for all tokens, so theirs are taken out afterwards.
+    sums = add("Sub", sums, add("Mul", zero, product.weights.sum(0, np.int32) * product.steps))
+    return add("Add", add("Mul", sums, step), product.bias)
