@@ -14,7 +14,7 @@ from sentence_transformers.sentence_transformer.modules import Dense, Pooling, T
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from p3fusion.embedding.checkpoints import pin
-from p3fusion.embedding.encoders import convert, graphs, onnx_engine, rounding
+from p3fusion.embedding.encoders import convert, graphs, model_cache, onnx_engine, rounding
 from p3fusion.embedding.encoders.converted import Converted
 from p3fusion.embedding.encoders.graph_builder import constant
 from p3fusion.embedding.encoders.reference import load_reference
@@ -101,7 +101,8 @@ def test_a_graph_that_is_wrong_only_for_long_windows_is_refused(made, monkeypatc
     assert made("modernbert", "mean", **MODERN | {"local_attention": 600})[1].fidelities == {}
 
 
-def test_any_other_model_is_exported(made):
+def test_any_other_model_is_exported(made, monkeypatch):
+    monkeypatch.setattr(convert, "convert", model_cache._run_converter)
     assert_matches(*made("mpnet", "mean", layers=(1,), head=[Dense(32, 16)]))
 
 

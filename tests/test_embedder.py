@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from p3fusion import P3Embedder, P3Error, Settings, consensus
 from p3fusion.embedding.encoders import encoder, load_pair
+from p3fusion.embedding.encoders.recipe import Windower
 from p3fusion.fusion import unit_rows
 
 TEXTS = ["def add(a, b):\n    return a + b", "x", "class Cache:\n    pass\n" * 20]
@@ -138,12 +139,12 @@ def test_a_text_past_the_limit_is_refused_before_any_model_loads(text):
 
 @given(st.lists(st.integers(0, 30), max_size=20))
 def test_texts_are_tokenised_a_bounded_amount_at_a_time(tiny_embedder, lengths):
-    texts, slices, pool = ["a b c " * length for length in lengths], [], encoder.Encoder._pool
+    texts, slices, of_each = ["a b c " * length for length in lengths], [], Windower.of_each
     expected = tiny_embedder.embed_documents(texts)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoder, "_SLICE_TEXTS", 4)
         patch.setattr(encoder, "_SLICE_CHARACTERS", 200)
-        patch.setattr(encoder.Encoder, "_pool", lambda *a: slices.append(a[1]) or pool(*a))
+        patch.setattr(Windower, "of_each", lambda *a: slices.append(a[1]) or of_each(*a))
         np.testing.assert_array_equal(tiny_embedder.embed_documents(texts), expected)
     assert all(len(each) <= 4 and len("".join(each[:-1])) < 200 for each in slices)
 

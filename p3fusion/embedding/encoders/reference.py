@@ -72,8 +72,9 @@ def load_reference(member: Member, folder: Path) -> Reference:
             local_files_only=True,
             model_kwargs={"dtype": torch.float32},
         )
-        _require_all_weights(model[0].auto_model)
-        merge_adapter(model[0].auto_model, member.adapter)
+        transformer: Any = model[0].auto_model
+        _require_all_weights(transformer)
+        merge_adapter(transformer, member.adapter)
         tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
         windower = Windower(_recipe(member, model, plain), tokenizer)
         pooled = PooledLayers(model, member.layers).eval()
