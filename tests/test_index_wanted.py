@@ -53,7 +53,7 @@ def test_asked_chunk_is_embedded_first_and_once(index, tmp_path, monkeypatch, as
 
 
 def test_repeated_search_is_hybrid_long_before_the_ingest_ends(index, monkeypatch):
-    monkeypatch.setattr("p3fusion.index.ingesting.batches._LARGEST_BATCH", 16)
+    monkeypatch.setattr("p3fusion.embedding.workers._LOCAL_TEXTS", 16)
     monkeypatch.setattr("p3fusion.index.ingesting.batches._DEEPEST_QUEUE", 1)
     # Only a search's need can then bring about a write.
     monkeypatch.setattr("p3fusion.index.ingesting.storing._SHORTEST_PAUSE", 600)

@@ -18,7 +18,6 @@ from p3fusion.index.storage.catalog import Catalog
 # a search's chunks wait for their turn.
 _BATCH_SECONDS = 2
 _SMALLEST_BATCH = 16
-_LARGEST_BATCH = 512
 # Workers that make short work of the largest batch get up to this many each, so that they go on
 # while the catalogue is slow.
 _DEEPEST_QUEUE = 4
@@ -127,5 +126,5 @@ class Batches:
         self._listener(len(members), batch.wanted)
         self._done += len(members)
         fitting = int(self._depth * len(members) * _BATCH_SECONDS / seconds)
-        self._size = max(_SMALLEST_BATCH, min(fitting, 2 * self._size, _LARGEST_BATCH))
-        self._depth = max(1, min(fitting // _LARGEST_BATCH, self._depth + 1, _DEEPEST_QUEUE))
+        self._size = max(_SMALLEST_BATCH, min(fitting, 2 * self._size, self._workers.batch))
+        self._depth = max(1, min(fitting // self._workers.batch, self._depth + 1, _DEEPEST_QUEUE))
