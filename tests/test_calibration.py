@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from p3fusion import P3Embedder, P3Error, calibrate
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.fusion import unit_rows
 from p3fusion.fusion.calibration import Calibration, fit
 from p3fusion.training.doc_pairs import DocPair
@@ -113,7 +113,7 @@ def test_a_calibration_with_wrong_numbers_is_refused(small_embedder):
 
 
 def test_small_ships_a_calibration_under_which_both_members_agree(small_embedder):
-    assert calibrations.is_shipped(small_embedder.settings.calibration)
+    assert artifacts.is_shipped(small_embedder.settings.calibration)
     members = small_embedder.embed_members(FUNCTIONS[::30])
     raw, aligned = (
         (unit_rows(a - a.mean(axis=0)) * unit_rows(b - b.mean(axis=0))).sum(axis=1).mean()
@@ -138,7 +138,7 @@ def test_a_first_ingest_calibrates_and_evaluate_spares_its_pairs(
         in run("ingest", "--model", tiny_models[0], "--model", tiny_models[1])["calibration"]
     )
     again = run("calibrate", "--output", "kept.npz")
-    assert again["calibration"] == calibrations.resolve("kept.npz") == run("status")["calibration"]
+    assert again["calibration"] == artifacts.resolve("kept.npz") == run("status")["calibration"]
     scored = run("evaluate")
     assert scored["queries"] + again["pairs"] == scored["documents"] == len(FUNCTIONS)
     assert scored["methods"]["default"]["mrr"] > scored["methods"]["literal"]["mrr"]

@@ -1,12 +1,16 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from indexing import FILES, command, model_flags, plain_chroma, record_embedding, write
 
-from p3fusion import P3Error
-from p3fusion.embedding import calibrations
+from p3fusion import P3Embedder, P3Error
+from p3fusion.embedding import artifacts
+from p3fusion.embedding.encoders import loading
+from p3fusion.embedding.preparing import prepare
+from p3fusion.fusion import unit_rows
 from p3fusion.fusion.calibration import member_alone
 from p3fusion.training.calibrating import TooLittleData
 from p3fusion_chroma import open_index
@@ -84,7 +88,7 @@ def test_calibration_travels_with_either_store(tree, tmp_path, lost):
     file = calibration_file(tmp_path / "own.npz", open_index(tree).embedder.settings)
     with open_index(tree, calibration=file) as index:
         index.ingest()
-    calibrations.cached_path(calibrations.resolve(file)).unlink()
+    artifacts.cached_path(artifacts.resolve(file)).unlink()
     for name in lost:
         (tree / ".p3fusion" / name).unlink()
     shutil.move(file, tmp_path / "moved.npz")
@@ -106,3 +110,23 @@ def test_other_layers_need_a_rebuild(tree, tiny_models):
 
     assert ingest("--layers", "one").exit_code == 2
     assert "(layers [0, 1])" in ingest("--layers", "0,1/last", *model_flags(tiny_models)).stderr
+
+
+def test_member_of_weight_zero_is_loaded_only_to_calibrate(tmp_path, tiny_models, monkeypatch):
+    both = P3Embedder(models=tiny_models)
+    file = calibration_file(tmp_path / "second.npz", both.settings)
+    expected = unit_rows(both.embed_members(["a = 1"])[1])
+    loaded, load = set(), loading._load_once
+    loading._load_pair.cache_clear()
+    monkeypatch.setattr(loading, "_load_once", lambda m, *how: loaded.add(m) or load(m, *how))
+
+    tree = write(tmp_path / "tree", DOCUMENTED)
+    with open_index(tree, models=tiny_models, calibration=file) as index:
+        index.ingest()
+        assert index.search("parse each old_user", mode="dense")
+        np.testing.assert_allclose(index.embedder.embed_documents(["a = 1"]), expected, atol=1e-6)
+        assert list(prepare(index.embedder.settings)) == list(loaded) == [both.settings.members[1]]
+    with open_index(tree) as index:
+        index.calibrate()
+        texts = [entry.chunk.embedded_text for entry in index.chunks()]
+        np.testing.assert_allclose(index.member_vectors(), both.embed_members(texts), atol=1e-5)

@@ -13,7 +13,7 @@ from indexing import FILES, assert_equals_fresh, holders, many, paths, record_em
 from proxy import Hosted, proxy
 
 from p3fusion import P3Embedder, P3Error
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.fusion.calibration import member_alone
 from p3fusion.index import NoIndex
 from p3fusion_chroma import open_index
@@ -164,11 +164,11 @@ def test_calibration_reaches_a_teammate_within_the_quotas(writer, machine, tmp_p
     file = tmp_path / "own.npz"
     file.write_bytes(member_alone(writer.embedder.settings.members_fingerprint, 1, 32).to_bytes())
     machine("writer", calibration=file).ingest()
-    name = calibrations.resolve(file)
-    monkeypatch.setattr(calibrations, "_added", {})
+    name = artifacts.resolve(file)
+    monkeypatch.setattr(artifacts, "_added", {})
     monkeypatch.setenv("P3FUSION_CACHE", str(tmp_path / "teammate"))
     assert machine("teammate").status().calibration == name
-    assert calibrations.read(name) == file.read_bytes()
+    assert artifacts.read(name) == file.read_bytes()
 
 
 @pytest.mark.parametrize("failing", ["/query", "/count", "/upsert", "/delete"])

@@ -3,7 +3,7 @@
 python -m benchmarks.quality.fit_small CHECKOUTS
 
 CHECKOUTS holds a folder for each repository below, at its commit. None of them is in any
-evaluation set. Put the hash that this prints into `p3fusion/pairs.py`, and keep the old file:
+evaluation set. Put the hash that this prints into `embedding/pairs.py`, and keep the old file:
 collections that were filled with it still need it.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from p3fusion import P3Embedder
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.fusion.calibration import fit
 from p3fusion.source import Rules, SourceFile, chunk_source, read_source, walk
 from p3fusion.training.doc_pairs import DocPair, mine_pairs
@@ -71,8 +71,8 @@ def main() -> None:
         functions=embedder.embed_members([pair.code for pair in pairs]),
     )
     data = replace(fitted, weights=np.array(WEIGHTS)).to_bytes()
-    name = calibrations.add(data)
-    Path(calibrations.__file__).with_name(f"{name}.npz").write_bytes(data)
+    name = artifacts.add(data)
+    Path(artifacts.__file__).with_name(f"{name}.npz").write_bytes(data)
     print(f"{name}, from {len(pairs):,} pairs")
 
 

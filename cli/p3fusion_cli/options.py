@@ -76,7 +76,11 @@ def index_options(command: Callback) -> Callback:
 def model_options(command: Callback) -> Callback:
     """Adds the options that choose and run the models, which `command` receives as `models`."""
 
-    @setting("--pair", metavar="NAME", help="codebert or small. An index remembers its pair.")
+    @setting(
+        "--pair",
+        metavar="NAME|FILE",
+        help="codebert, small or a trained one. An index remembers its pair.",
+    )
     @click.option(
         "--model",
         "models",

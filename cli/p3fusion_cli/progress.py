@@ -21,6 +21,8 @@ _STAGES = {
     "preparing": "Preparing models",
     "embedding": "Embedding",
     "storing": "Storing",
+    "mining": "Mining repositories",
+    "training": "Training",
 }
 
 _MEGABYTE = 1_000_000

@@ -19,7 +19,7 @@ from p3fusion.diagnostics.questions import (
 )
 from p3fusion.diagnostics.scores import RESULTS, Evaluation, Search, score_searches
 from p3fusion.diagnostics.spaces import Spaces
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.options import Location
 from p3fusion.errors import P3Error
@@ -73,7 +73,9 @@ def evaluate_index(
     if mine not in (None, *get_args(Source)) or (mine and questions):
         raise P3Error('give either a file of questions, or "commits" or "comments" to mine.')
     embedder = embedder or index.embedder
-    asked = None if mine == "comments" else _questions(index, questions, optional=mine is None)
+    in_use = (*embedder.settings.members, *index.embedder.settings.members)
+    trained = any(each.adapter and not artifacts.is_shipped(each.adapter) for each in in_use)
+    asked = None if mine == "comments" else _questions(index, questions, mine is None, trained)
     if asked is None:
         dataset = _doc_comments(index, embedder)
         return replace(evaluate(embedder, dataset, baseline=baseline), unit="function")
@@ -90,7 +92,9 @@ def evaluate_index(
     return score_searches(asked, searches, spaces.models, len(texts))
 
 
-def _questions(index: CodeIndex, file: Location | None, optional: bool) -> list[Question] | None:
+def _questions(
+    index: CodeIndex, file: Location | None, optional: bool, trained: bool
+) -> list[Question] | None:
     files = Files({entry.path for entry in index.chunks()}, cache(index.definitions))
     if file is not None:
         return read_questions(Path(file), files)
@@ -99,7 +103,7 @@ def _questions(index: CodeIndex, file: Location | None, optional: bool) -> list[
             raise P3Error("another machine has the tree and its history. Give a file of questions.")
         if index.is_stale():
             raise P3Error("the tree has changed since it was indexed. Run `p3fusion ingest` first.")
-        return commit_questions(index.root, files)
+        return commit_questions(index.root, files, reserved_only=trained)
     except P3Error as error:
         if not optional:
             raise
@@ -124,8 +128,8 @@ def _searches(index: CodeIndex) -> Iterator[tuple[str, Search]]:
 def _doc_comments(index: CodeIndex, embedder: P3Embedder) -> Dataset:
     pairs = asked = index.doc_pairs(_MAX_DOC_PAIRS)
     calibration = embedder.settings.calibration
-    if calibration and not calibrations.is_shipped(calibration):
-        asked = [pair for pair in pairs if is_reserved(pair)]
+    if calibration and not artifacts.is_shipped(calibration):
+        asked = [pair for pair in pairs if is_reserved(pair.query)]
     if len(asked) < MIN_MINED:
         raise P3Error(
             f"scoring needs at least {MIN_MINED} functions with a doc comment, and this index has "

@@ -11,6 +11,7 @@ from p3fusion.diagnostics.records import MalformedFile, read_records
 from p3fusion.errors import P3Error
 from p3fusion.source import Definition
 from p3fusion.training.commit_pairs import mine_commits
+from p3fusion.training.doc_pairs import is_reserved
 
 # Below this, one lucky question moves a score by more than the methods differ.
 MIN_MINED = 20
@@ -85,9 +86,13 @@ def read_questions(file: Path, files: Files) -> list[Question]:
     return [Question(text, tuple(dict.fromkeys(each))) for text, each in answers.items()]
 
 
-def commit_questions(root: Path, files: Files) -> list[Question]:
-    """Each commit's subject must find the function that holds the lines which it wrote."""
-    pairs = mine_commits(root, files.paths, _MAX_COMMITS)
+def commit_questions(root: Path, files: Files, *, reserved_only: bool = False) -> list[Question]:
+    """Each commit's subject must find the function that holds the lines which it wrote.
+
+    `reserved_only` is for a pair that may have been trained on the others.
+    """
+    pairs = mine_commits(root, files.paths, None if reserved_only else _MAX_COMMITS)
+    pairs = [each for each in pairs if is_reserved(each.query) or not reserved_only][:_MAX_COMMITS]
     if len(pairs) < MIN_MINED:
         raise P3Error(
             f"scoring needs at least {MIN_MINED} commits that changed one place in one source "

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.embedding.workers import Workers
@@ -66,16 +67,17 @@ def _on_cluster(settings: Settings) -> Workers:
     if threads > max(cores) or gpus > sum(node["Resources"].get("GPU", 0) for node in nodes):
         raise P3Error("no node of the Ray cluster has what --threads and --device ask for.")
     task = ray.remote(num_cpus=threads, num_gpus=gpus)(_embed)
-    # Member vectors do not depend on the calibration, so workers need no copy of it.
-    remote = settings.with_calibration(None).with_runtime(
-        replace(settings.runtime, threads=threads)
-    )
-    return Workers(lambda texts: task.remote(remote, texts).future(), 2 * sum(cores) // threads)
+    remote = settings.with_runtime(replace(settings.runtime, threads=threads))
+    files = ray.put([artifacts.unshipped(name) for name in settings.pair.artifacts])
+    width = 2 * sum(cores) // threads
+    return Workers(lambda texts: task.remote(remote, files, texts).future(), width)
 
 
 def _failure(address: str, error: Exception) -> P3Error:
     return P3Error(f"the Ray cluster at {address} failed: {error}\nWhat was embedded is kept.")
 
 
-def _embed(settings: Settings, texts: list[str]) -> Members:
-    return P3Embedder.from_settings(settings).embed_members(texts)
+def _embed(settings: Settings, files: list[bytes], texts: list[str]) -> Members:
+    for file in filter(None, files):
+        artifacts.add(file)
+    return P3Embedder.from_settings(settings).embed_weighted(texts)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Self, Unpack
 
 import numpy as np
 
-from p3fusion.embedding import calibrations
-from p3fusion.embedding.encoders import load_pair
-from p3fusion.embedding.options import ModelKeywords, ModelOptions
-from p3fusion.embedding.pairs import Role
+from p3fusion.embedding import artifacts
+from p3fusion.embedding.encoders import load_encoder, load_pair
+from p3fusion.embedding.options import Location, ModelKeywords, ModelOptions
+from p3fusion.embedding.pairs import Member, Role
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
 from p3fusion.fusion import consensus, unit_rows
@@ -28,7 +29,7 @@ class P3Embedder:
     the vectors, and `precision`, `device`, `threads` and `engine` how they are computed.
     """
 
-    def __init__(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> None:
+    def __init__(self, pair: Location | None = None, **options: Unpack[ModelKeywords]) -> None:
         self._options = ModelOptions(pair=pair, **options)
         # Mistakes are reported at once, unless resolving could mean asking the hub.
         if self._options.models is None:
@@ -56,23 +57,42 @@ class P3Embedder:
             )
         return calibration
 
+    @property
+    def running(self) -> tuple[Member, ...]:
+        """The members, less one that the calibration gives no weight."""
+        members, calibration = self.settings.members, self.calibration
+        if calibration is None or members[0] == members[1]:
+            return members
+        return tuple(compress(members, calibration.weights)) or members
+
     def load(self, role: Role = "document") -> None:
         """Do now what the first call would: download, convert and check the models."""
-        self.fuse(*self.embed_members([], role))
+        self.fuse(*self.embed_weighted([], role))
 
     def embed_documents(self, texts: Iterable[str]) -> Vectors:
         """Fused float32 unit vectors of code or other text, one row each."""
-        return self.fuse(*self.embed_members(texts))
+        return self.fuse(*self.embed_weighted(texts))
 
     def embed_queries(self, texts: Iterable[str]) -> Vectors:
         """Fused float32 unit vectors of questions, one row each."""
-        return self.fuse(*self.embed_members(texts, "query"))
+        return self.fuse(*self.embed_weighted(texts, "query"))
 
     def embed_members(self, texts: Iterable[str], role: Role = "document") -> Members:
         """Each member's pooled vectors, before normalising or calibration."""
         checked = _as_texts(texts)
         first, second = load_pair(self.settings, role)
-        return first.encode(checked, role), second.encode(checked, role)
+        vectors = first.encode(checked, role)
+        return vectors, vectors.copy() if second is first else second.encode(checked, role)
+
+    def embed_weighted(self, texts: Iterable[str], role: Role = "document") -> Members:
+        """The same, but a member of weight 0 is neither loaded nor run, and gives zeros."""
+        if self.running == self.settings.members:
+            return self.embed_members(texts, role)
+        vectors = load_encoder(self.running[0], self.settings.runtime, role).encode(
+            _as_texts(texts), role
+        )
+        first, second = (vectors * (each in self.running) for each in self.settings.members)
+        return first, second
 
     def align(self, first: Vectors, second: Vectors) -> Members:
         """The members' vectors as they enter the consensus."""
@@ -87,7 +107,7 @@ class P3Embedder:
 
 @lru_cache(maxsize=8)
 def _read_calibration(name: str) -> Calibration:
-    return Calibration.from_bytes(calibrations.read(name))
+    return Calibration.from_bytes(artifacts.read(name))
 
 
 def _as_texts(texts: Iterable[str]) -> list[str]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self, TypedDict
 
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.checkpoints import pin
+from p3fusion.embedding.pair_files import is_pair_file, read_pair
 from p3fusion.embedding.pairs import DEFAULT_PAIR, PAIRS, Pair
 from p3fusion.errors import P3Error
 
@@ -61,8 +62,8 @@ class ModelOptions(Runtime):
     Whatever is None stays as an index or collection has it, or else is the default.
     """
 
-    pair: str | Pair | None = None
-    """A pair's name, or a pair that is already pinned."""
+    pair: Location | Pair | None = None
+    """A pair's name or file, or a pair that is already pinned."""
     models: Sequence[Location] | None = None
     """Two hub names (NAME or NAME@REVISION) or folders, in place of a pair."""
     layers: Layers | None = None
@@ -73,8 +74,11 @@ class ModelOptions(Runtime):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.models is None:
-            if not isinstance(self.pair, Pair | None):
-                _require_one_of("pair", self.pair, tuple(PAIRS))
+            if not (isinstance(self.pair, Pair | None) or self.pair in PAIRS or self.pair_file):
+                raise P3Error(
+                    f'unknown pair "{self.pair}". Use one of: {", ".join(PAIRS)}; or a file that '
+                    "`p3fusion train` wrote."
+                )
         elif self.pair is not None:
             raise P3Error("give either a pair or two models, not both.")
         elif isinstance(self.models, str) or len(self.models) != 2:
@@ -85,6 +89,14 @@ class ModelOptions(Runtime):
         return self.pair is not None or self.models is not None
 
     @property
+    def pair_file(self) -> Location | None:
+        """`pair`, if it is a file. A pair's name never means a file of that name."""
+        pair = self.pair
+        if isinstance(pair, str | os.PathLike) and pair not in PAIRS and is_pair_file(pair):
+            return pair
+        return None
+
+    @property
     def runtime(self) -> Runtime:
         return Runtime(**{field.name: getattr(self, field.name) for field in fields(Runtime)})
 
@@ -92,14 +104,14 @@ class ModelOptions(Runtime):
         """The models that were named, or else the default pair. This may ask the hub."""
         if self.models is not None:
             return Pair((pin(self.models[0]), pin(self.models[1])))
-        return self.pair if isinstance(self.pair, Pair) else PAIRS[self.pair or DEFAULT_PAIR]
+        if file := self.pair_file:
+            return read_pair(file)
+        return self.pair if isinstance(self.pair, Pair) else PAIRS[str(self.pair or DEFAULT_PAIR)]
 
     def pinned(self) -> Self:
         """The same options with every name and file looked up now, so that they cannot change."""
         pair = self.pinned_pair() if self.names_models else None
-        calibration = self.calibration and (
-            calibrations.resolve(self.calibration) or calibrations.NONE
-        )
+        calibration = self.calibration and (artifacts.resolve(self.calibration) or artifacts.NONE)
         return replace(self, pair=pair, models=None, calibration=calibration)
 
 

@@ -1,12 +1,17 @@
 """The named model pairs, as data."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 from p3fusion.embedding.cache import digest
+from p3fusion.errors import P3Error
 
 Role = Literal["document", "query"]
 Reading = Literal["raw", "collapsed", "split"]
+
+# Only a pair with an adapter is stored in the later one, so older releases still read the rest.
+_PLAIN_FORMAT, _TRAINED_FORMAT = 1, 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,38 @@ class Member:
 class Pair:
     members: tuple[Member, Member]
     calibration: str | None = None
+
+    @property
+    def artifacts(self) -> list[str]:
+        """The hashes of its calibration and its adapters."""
+        names = self.calibration, *(member.adapter for member in self.members)
+        return [name for name in dict.fromkeys(names) if name]
+
+    def to_dict(self) -> dict[str, Any]:
+        members = [
+            {
+                key: list(value) if key == "layers" else value
+                for key, value in asdict(member).items()
+                if value is not None
+            }
+            for member in self.members
+        ]
+        trained = any(member.adapter for member in self.members)
+        version = _TRAINED_FORMAT if trained else _PLAIN_FORMAT
+        return {"format": version, "members": members, "calibration": self.calibration}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        if stored.get("format") not in (_PLAIN_FORMAT, _TRAINED_FORMAT):
+            raise P3Error(
+                f"these settings are stored in format {stored.get('format')}, and this p3fusion "
+                f"reads formats up to {_TRAINED_FORMAT}. Upgrade p3fusion."
+            )
+        first, second = (
+            Member(**{**each, "layers": tuple(each.get("layers", ())) or None})
+            for each in stored["members"]
+        )
+        return cls((first, second), stored.get("calibration"))
 
 
 ENCODER_ONLY = "<encoder-only>"

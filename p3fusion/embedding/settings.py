@@ -6,13 +6,11 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.cache import digest
-from p3fusion.embedding.options import Layers, ModelKeywords, ModelOptions, Runtime
+from p3fusion.embedding.options import Layers, Location, ModelKeywords, ModelOptions, Runtime
 from p3fusion.embedding.pairs import PAIRS, Member, Pair
 from p3fusion.errors import P3Error
-
-_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Settings:
     runtime: Runtime = field(default_factory=Runtime)
 
     @classmethod
-    def of(cls, pair: str | None = None, **options: Unpack[ModelKeywords]) -> Self:
+    def of(cls, pair: Location | None = None, **options: Unpack[ModelKeywords]) -> Self:
         """Resolve `P3Embedder`'s arguments."""
         return cls.chosen(ModelOptions(pair=pair, **options))
 
@@ -41,12 +39,14 @@ class Settings:
             members, pair.calibration if members == pair.members else None, options.runtime
         )
         if options.calibration is not None:
-            return settings.with_calibration(calibrations.resolve(options.calibration))
+            return settings.with_calibration(artifacts.resolve(options.calibration))
         if stored and stored.same_models(settings):
             return settings.with_calibration(stored.calibration)
         return settings
 
-    def as_options(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> ModelOptions:
+    def as_options(
+        self, pair: Location | None = None, **options: Unpack[ModelKeywords]
+    ) -> ModelOptions:
         """The options that ask for these settings, as far as `options` say nothing else."""
         if pair is not None or options.get("models") is not None:
             raise P3Error("give either settings, or a pair or models, not both.")
@@ -69,8 +69,10 @@ class Settings:
             if pair.members == self.members:
                 return name
         return " + ".join(
-            each.model + (f" (layers {list(each.layers)})" if each.layers else "")
-            for each in self.members
+            each.model
+            + (f" (layers {list(each.layers)})" if each.layers else "")
+            + (f" (adapter {each.adapter})" if each.adapter else "")
+            for each in dict.fromkeys(self.members)
         )
 
     @cached_property
@@ -94,28 +96,12 @@ class Settings:
 
     def to_dict(self) -> dict[str, Any]:
         """The portable part, as JSON values."""
-        members = [
-            {
-                key: list(value) if key == "layers" else value
-                for key, value in asdict(member).items()
-                if value is not None
-            }
-            for member in self.members
-        ]
-        return {"format": _FORMAT, "members": members, "calibration": self.calibration}
+        return self.pair.to_dict()
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        if stored.get("format") != _FORMAT:
-            raise P3Error(
-                f"these settings are stored in format {stored.get('format')}, and this p3fusion "
-                f"reads format {_FORMAT}. Upgrade p3fusion."
-            )
-        first, second = (
-            Member(**{**each, "layers": tuple(each.get("layers", ())) or None})
-            for each in stored["members"]
-        )
-        return cls((first, second), stored.get("calibration"))
+        pair = Pair.from_dict(stored)
+        return cls(pair.members, pair.calibration)
 
 
 def _at_layers(members: tuple[Member, Member], layers: Layers | None) -> tuple[Member, Member]:

@@ -30,7 +30,7 @@ def local_workers(embedder: P3Embedder) -> Iterator[Workers]:
     pool = ThreadPoolExecutor(_LOCAL_BATCHES, "p3fusion-embed")
     try:
         yield Workers(
-            lambda texts: pool.submit(embedder.embed_members, texts), _LOCAL_BATCHES, _LOCAL_TEXTS
+            lambda texts: pool.submit(embedder.embed_weighted, texts), _LOCAL_BATCHES, _LOCAL_TEXTS
         )
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -7,12 +7,14 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` of `total` files read, bytes downloaded, chunks embedded or chunks stored.
+    """`done` of `total` files read, bytes downloaded, chunks embedded or stored, or the like.
 
     A total may still grow. "preparing" is 0 of 1 until the models are converted and loaded.
     """
 
-    stage: Literal["reading", "downloading", "preparing", "embedding", "storing"]
+    stage: Literal[
+        "reading", "downloading", "preparing", "embedding", "storing", "mining", "training"
+    ]
     done: int
     total: int
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -64,8 +65,8 @@ class CatalogLibrary:
         """Runs each model once on each of the question's views."""
         dense, embedder = self.dense, self.dense.embedder
         members = query.views(
-            lambda texts: np.stack(embedder.embed_members(texts, role="query"), axis=1),
-            embedder.settings.members_fingerprint,
+            lambda texts: np.stack(embedder.embed_weighted(texts, role="query"), axis=1),
+            embedder.settings.fingerprint,
         )
         views = {view: embedder.fuse(own[:1], own[1:])[0] for view, own in members.items()}
         if steering:
@@ -77,7 +78,8 @@ class CatalogLibrary:
             found = {} if fused is None else {"consensus": fused @ views["meaning"]}
             for own in dense.members([chunk_id]).values():
                 alone = np.vecdot(unit_rows(own), unit_rows(members["meaning"]))
-                found.update(zip(embedder.settings.names, alone, strict=True))
+                ran = map(np.any, members["meaning"])
+                found.update(compress(zip(embedder.settings.names, alone, strict=True), ran))
             return {name: float(cosine) for name, cosine in found.items()}
 
         def nearest(vector: Vectors, limit: int) -> Iterable[int]:

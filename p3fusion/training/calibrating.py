@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.embedder import P3Embedder
 from p3fusion.embedding.settings import Settings
 from p3fusion.errors import P3Error
@@ -65,7 +65,7 @@ class CalibrationOutcome:
         """Write the calibration now in force to a file that `calibration=` takes."""
         if self.settings.calibration is None:
             raise P3Error("there is no calibration to save: the literal formula scored best.")
-        Path(path).write_bytes(calibrations.read(self.settings.calibration))
+        Path(path).write_bytes(artifacts.read(self.settings.calibration))
 
 
 def calibrate(
@@ -89,7 +89,7 @@ def calibrate(
             f"calibrating needs at least {MIN_PAIRS} functions with a doc comment, and this code "
             f"has {len(pairs)}. Calibrate on a larger codebase, and pass its calibration file."
         )
-    pairs = [pair for pair in pairs if not is_reserved(pair)]
+    pairs = [pair for pair in pairs if not is_reserved(pair.query)]
     trial = _Trial(
         embedder,
         documents or embedder.embed_members(texts),
@@ -116,16 +116,16 @@ class _Trial:
 
         # The literal formula usually loses to the better member, so a tie goes to that member.
         better = int(alone[1].mean() > alone[0].mean())
-        falls_back = settings.calibration is None and not _leads(before, alone[better])
+        falls_back = settings.calibration is None and not leads(before, alone[better])
         chosen = None
-        if _leads(fitted, alone[better] if falls_back else before):
+        if leads(fitted, alone[better] if falls_back else before):
             chosen = replace(self._fit(slice(None)), weights=np.array(weights))
         elif falls_back:
             chosen = member_alone(settings.members_fingerprint, better, self.comments[0].shape[1])
             weights, fitted = (1 - better, better), alone[better]
 
         if chosen:
-            settings = settings.with_calibration(calibrations.add(chosen.to_bytes()))
+            settings = settings.with_calibration(artifacts.add(chosen.to_bytes()))
         scores = {"first": alone[0], "second": alone[1], "before": before, "fitted": fitted}
         ndcg = {name: float(each.mean()) for name, each in scores.items()}
         return CalibrationOutcome(settings, chosen is not None, weights, len(fitted), ndcg)
@@ -154,7 +154,7 @@ def _ndcg(comments: Vectors, functions: Vectors) -> Vectors:
     return np.array([score_ranking(each, {row: 1})[0] for row, each in enumerate(cosines)])
 
 
-def _leads(scores: Vectors, others: Vectors) -> bool:
+def leads(scores: Vectors, others: Vectors) -> bool:
     """By a standard error, since the best of several candidates leads by luck too."""
     gaps = scores - others
     return bool(gaps.mean() > gaps.std() / np.sqrt(len(gaps)))

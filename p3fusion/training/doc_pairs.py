@@ -42,9 +42,9 @@ class DocPair:
     code: str
 
 
-def is_reserved(pair: DocPair) -> bool:
-    """A fixed quarter of all doc comments never shapes a calibration, so that they can score it."""
-    return zlib.crc32(pair.query.encode(errors="replace")) % 4 == 0
+def is_reserved(query: str) -> bool:
+    """A fixed quarter of all questions shapes no calibration or adapter, so it can score them."""
+    return zlib.crc32(query.encode(errors="replace")) % 4 == 0
 
 
 def mine_pairs(language: str, text: str) -> list[DocPair]:

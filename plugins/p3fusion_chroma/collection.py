@@ -7,8 +7,8 @@ from chromadb.api import ClientAPI
 from chromadb.errors import NotFoundError
 
 from p3fusion import P3Error, Settings
-from p3fusion.embedding.options import ModelKeywords, ModelOptions
-from p3fusion_chroma.companion import fetch_calibration, publish_calibration
+from p3fusion.embedding.options import Location, ModelKeywords, ModelOptions
+from p3fusion_chroma.companion import fetch_artifacts, publish_artifacts
 from p3fusion_chroma.embedding import P3EmbeddingFunction
 
 _GRAPH: Any = {
@@ -25,7 +25,7 @@ _GRAPH: Any = {
 
 
 def open_collection(
-    client: ClientAPI, name: str, pair: str | None = None, **options: Unpack[ModelKeywords]
+    client: ClientAPI, name: str, pair: Location | None = None, **options: Unpack[ModelKeywords]
 ) -> Collection:
     """Get or create a collection that embeds with p3fusion. Takes `P3Embedder`'s arguments.
 
@@ -37,7 +37,7 @@ def open_collection(
         collection = client.get_collection(name, embedding_function=None)
     except NotFoundError:
         new = Settings.chosen(asked)
-        publish_calibration(client, name, new.calibration)
+        publish_artifacts(client, name, new)
         collection = create_collection(client, name, new)
 
     stored = stored_settings(collection)
@@ -51,8 +51,7 @@ def open_collection(
         raise _conflict(name, f'the pair "{stored.label}"', f'"{wanted.label}"')
     if wanted.calibration != stored.calibration:
         raise _conflict(name, f"the calibration {stored.calibration}", str(wanted.calibration))
-    if stored.calibration:
-        fetch_calibration(client, name, stored.calibration)
+    fetch_artifacts(client, name, stored)
     return client.get_collection(name, _function(wanted))
 
 

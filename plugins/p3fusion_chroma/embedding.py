@@ -6,13 +6,13 @@ from chromadb.api.types import Documents, EmbeddingFunction, Embeddings, Space
 from chromadb.utils.embedding_functions import register_embedding_function
 
 from p3fusion import P3Embedder, P3Error, Settings
-from p3fusion.embedding.options import ModelKeywords
+from p3fusion.embedding.options import Location, ModelKeywords
 
 
 class P3EmbeddingFunction(EmbeddingFunction[Documents]):
     """Takes `P3Embedder`'s arguments. Open collections with `open_collection`."""
 
-    def __init__(self, pair: str | None = None, **options: Unpack[ModelKeywords]) -> None:
+    def __init__(self, pair: Location | None = None, **options: Unpack[ModelKeywords]) -> None:
         self.embedder = P3Embedder(pair, **options)
 
     @classmethod

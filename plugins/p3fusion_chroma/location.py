@@ -28,7 +28,7 @@ def open_index(
     *,
     db: Location | None = None,
     collection: str = DEFAULT_COLLECTION,
-    pair: str | None = None,
+    pair: Location | None = None,
     settings: Settings | None = None,
     **options: Unpack[ModelKeywords],
 ) -> CodeIndex:

@@ -80,11 +80,10 @@ class ChromaStore(ABC):
 
     def records(self, uids: Sequence[str]) -> Iterator[Record]:
         with self._client("read") as client:
-            from p3fusion_chroma.companion import fetch_calibration
+            from p3fusion_chroma.companion import fetch_artifacts
 
             live = self._live(client)
-            if calibration := stamp_of(live.metadata).manifest.settings.calibration:
-                fetch_calibration(client, self._name, calibration)
+            fetch_artifacts(client, self._name, stamp_of(live.metadata).manifest.settings)
             for page in _pages(uids, _RECORDS_PER_READ):
                 got = live.get(page, include=["documents", "metadatas", "embeddings"])
                 columns = (got[key] for key in ("ids", "documents", "metadatas", "embeddings"))
@@ -100,12 +99,12 @@ class ChromaStore(ABC):
         settings = stamp.manifest.settings
         with self._client("write") as client:
             from p3fusion_chroma.collection import create_collection
-            from p3fusion_chroma.companion import publish_calibration
+            from p3fusion_chroma.companion import publish_artifacts
 
             if live := self._find(client):
                 stamp_of(live.metadata)  # refuses a newer format
             self._drop(client, _SUCCESSOR)
-            publish_calibration(client, self._name, settings.calibration)
+            publish_artifacts(client, self._name, settings)
             create_collection(client, self._name + _SUCCESSOR, settings, stamped({}, stamp, 0))
         for batch in batches:
             with self._client("write") as client:

@@ -30,14 +30,16 @@ def command(folder: Path | None, models: ModelOptions, place: Place, as_json: bo
     settings = place.settings(models)
     copies = prepare(settings, folder)
     ready = (folder or cache_dir()).absolute()
-    fidelities = dict(zip(("first", "second"), (copy.fidelities for copy in copies), strict=True))
     if as_json:
+        places = zip(("first", "second"), settings.members, strict=True)
+        fidelities = {place: copies[each].fidelities for place, each in places if each in copies}
         print_json({"folder": str(ready), "pair": settings.label, "fidelities": fidelities})
         return
-    for name, copy in zip(settings.names, copies, strict=True):
+    names = dict(zip(settings.members, settings.names, strict=True))
+    for member, copy in copies.items():
         score = copy.fidelities.get("int8")
         engine = (
             f"int8, at a fidelity of {score:.4f}" if score else "fp32, since int8 was unfaithful"
         )
-        click.echo(one_line(f"{name}: {engine}"))
+        click.echo(one_line(f"{names[member]}: {engine}"))
     click.echo(one_line(f"Ready in {ready}" + (f". Set {CACHE_VARIABLE} to it." if folder else "")))

@@ -32,9 +32,9 @@ def load_pair(settings: Settings, role: Role) -> tuple[Encoder, Encoder]:
     return _load_pair(settings.members, settings.runtime, _torch_device(settings.runtime, role))
 
 
-def load_encoder(member: Member, runtime: Runtime) -> Encoder:
+def load_encoder(member: Member, runtime: Runtime, role: Role = "document") -> Encoder:
     """One model on its own."""
-    return _load_once(member, runtime, _torch_device(runtime, "document"))
+    return _load_once(member, runtime, _torch_device(runtime, role))
 
 
 @lru_cache(maxsize=_KEPT_PAIRS)

@@ -59,7 +59,8 @@ def recalibrate(
     if len(pairs) >= calibrating.MIN_PAIRS:
         log.info("Fitting a calibration to %d documented functions.", len(pairs))
         lacking = catalog.vectors.lacking(embedder.settings, members=True)
-        with EmbeddingStage(catalog, None, embedder, observer) as stage:
+        both = P3Embedder.from_settings(embedder.settings.with_calibration(None))
+        with EmbeddingStage(catalog, None, both, observer) as stage:
             stage.embed(lacking)
         documents = member_vectors(catalog, embedder, _MAX_DOCUMENTS)
     outcome = calibrating.calibrate(embedder, documents=documents, pairs=pairs)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from p3fusion.embedding import calibrations
+from p3fusion.embedding import artifacts
 from p3fusion.embedding.settings import Settings
 from p3fusion.index.entry import Entry
 from p3fusion.index.scope import Scope
@@ -105,15 +105,18 @@ class Catalog(Database):
         return Stamp.loads(stamp) if (stamp := self.state.stamp) else None
 
     def adopt(self, manifest: Manifest) -> None:
-        """Record `manifest` with its calibration, which a cleared cache must not take along."""
-        name = manifest.settings.calibration
-        own = calibrations.read(name) if name and not calibrations.is_shipped(name) else b""
-        self.state.manifest, self.state.calibration = manifest.dumps(), own
+        """Record `manifest` with its artifacts, which a cleared cache must not take along."""
+        state, settings = self.state, manifest.settings
+        names = settings.calibration, *(member.adapter for member in settings.members)
+        files = [artifacts.unshipped(name) for name in names]
+        state.manifest = manifest.dumps()
+        state.calibration, state.first_adapter, state.second_adapter = files
 
     def recovered_settings(self) -> Settings:
-        """The manifest's settings, with their calibration put back where embedders look for it."""
-        if calibration := self.state.calibration:
-            calibrations.add(calibration)
+        """The manifest's settings, with their artifacts put back where embedders look for them."""
+        state = self.state
+        for file in filter(None, (state.calibration, state.first_adapter, state.second_adapter)):
+            artifacts.add(file)
         return self.manifest.settings
 
     def is_keyword_only(self) -> bool:

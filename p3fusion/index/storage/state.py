@@ -28,6 +28,8 @@ class State:
     manifest = _Value("")
     stamp = _Value("")  # the collection's, when the two last agreed
     calibration = _Value(b"")  # its file, unless the package ships it
+    first_adapter = _Value(b"")  # likewise
+    second_adapter = _Value(b"")
     calibration_settled = _Value(False)  # one was fitted, given or declined
     keyword_only = _Value[bool | None](None)  # the user's last choice; format 1 has none
     revision = _Value("")  # new whenever chunks or definitions have changed

@@ -44,7 +44,7 @@ class VectorStore(Protocol):
     def uids(self) -> set[str]: ...
 
     def records(self, uids: Sequence[str]) -> Iterator[Record]:
-        """Those that exist and match their ids. Their calibration comes to this machine too."""
+        """Those that exist and match their ids. Their artifacts come to this machine too."""
 
     def write(self, added: Sequence[Record], removed: Sequence[str], stamp: Stamp) -> None: ...
 

@@ -28,8 +28,13 @@ class VectorCache:
         self._db = db
 
     def add_members(self, members: Mapping[str, Vectors], settings: Settings) -> None:
-        """Keep a (2, d) array for each content."""
-        self._add(members, _members_space(settings))
+        """Keep a (2, d) array for each content, or its fused vector if one member did not run."""
+        whole = {content: both for content, both in members.items() if both.any(axis=1).all()}
+        self._add(whole, _members_space(settings))
+        if halves := [content for content in members if content not in whole]:
+            first, second = np.stack([members[content] for content in halves], axis=1)
+            fused = P3Embedder.from_settings(settings).fuse(first, second)
+            self.add_fused(dict(zip(halves, fused, strict=True)), settings)
 
     def add_fused(self, fused: Mapping[str, Vectors], settings: Settings) -> None:
         self._add(fused, _fused_space(settings))

@@ -9,8 +9,9 @@ from llama_index.core.embeddings.loading import RECOGNIZED_EMBEDDINGS
 from pydantic import ConfigDict, Field
 
 from p3fusion import P3Embedder, Runtime, Settings
-from p3fusion.embedding import calibrations
-from p3fusion.embedding.options import ModelKeywords, ModelOptions
+from p3fusion.embedding import artifacts
+from p3fusion.embedding.options import Location, ModelKeywords, ModelOptions
+from p3fusion.embedding.pair_files import read_pair
 
 # Large enough that no core waits at the end of a batch, small enough for a progress bar to move.
 _BATCH_SIZE = 256
@@ -23,6 +24,7 @@ class P3Embedding(BaseEmbedding):
 
     settings: dict[str, Any] = Field(description="All that decides a vector, resolved.")
     calibration: str | None = Field(description="The calibration as it was given.")
+    pair_file: str | None = Field(default=None, description="The pair's file, if it has one.")
     precision: str = Runtime.precision
     device: str = Runtime.device
     threads: int | None = Runtime.threads
@@ -30,16 +32,19 @@ class P3Embedding(BaseEmbedding):
     embed_batch_size: int = Field(default=_BATCH_SIZE, gt=0, le=2048)
 
     def __init__(
-        self, pair: str | None = None, *, settings: dict[str, Any] | None = None, **fields: Any
+        self, pair: Location | None = None, *, settings: dict[str, Any] | None = None, **fields: Any
     ) -> None:
         ours = {name: fields.pop(name) for name in ModelKeywords.__annotations__ if name in fields}
         options = ModelOptions(pair=pair, **ours)
-        calibration = options.calibration
+        calibration, pair_file = options.calibration, options.pair_file or fields.get("pair_file")
         # Unpickling and `from_dict` pass the resolved settings, which an upgrade must not change.
         if settings is None:
             settings = Settings.chosen(options).to_dict()
-        elif calibration and Path(calibration).is_file():
-            calibrations.resolve(calibration)
+        else:
+            for file, read in ((calibration, artifacts.resolve), (pair_file, read_pair)):
+                if file and Path(file).is_file():
+                    read(file)
+        fields["pair_file"] = pair_file and str(pair_file)
         fields |= {"settings": settings, "calibration": calibration and str(calibration)}
         fields |= vars(options.runtime)
         super().__init__(**fields)

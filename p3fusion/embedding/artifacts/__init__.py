@@ -1,4 +1,4 @@
-"""Calibration files, each named by its hash: shipped in this folder, or kept in the cache."""
+"""Calibrations and adapters, each named by its hash: shipped here, or kept in the cache."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ _added: dict[str, bytes] = {}
 
 
 def add(data: bytes) -> str:
-    """Keep a calibration file's contents, and give the hash that finds them again."""
+    """Keep a file's contents, and give the hash that finds them again."""
     name = _hash(data)
     _added[name] = data
     if _stored(name) is None:
@@ -30,8 +30,8 @@ def read(name: str) -> bytes:
     data = _added.get(name) or _stored(name)
     if data is None:
         raise P3Error(
-            f"the calibration {name} is not on this machine. Open the collection with "
-            "`open_collection`, which fetches it, or pass its file as `calibration=`."
+            f"the calibration or adapter {name} is not on this machine. Open the collection with "
+            "`open_collection`, which fetches it, or pass its file as `calibration=` or `pair=`."
         )
     return data
 
@@ -49,6 +49,11 @@ def resolve(calibration: str | os.PathLike[str]) -> str | None:
         raise P3Error(f"the calibration file {path} does not exist.") from None
     except OSError as error:
         raise P3Error(f"the calibration file {path} cannot be read: {error.strerror}.") from error
+
+
+def unshipped(name: str | None) -> bytes:
+    """The contents that must travel with an index: none, if every installation has them."""
+    return read(name) if name and not is_shipped(name) else b""
 
 
 def is_shipped(name: str) -> bool:
