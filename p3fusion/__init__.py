@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from p3fusion.embedding.settings import Settings
     from p3fusion.fusion import consensus
     from p3fusion.training.calibrating import calibrate
+    from p3fusion.training.run import train
 
-__all__ = ["P3Embedder", "P3Error", "Runtime", "Settings", "calibrate", "consensus"]
+__all__ = ["P3Embedder", "P3Error", "Runtime", "Settings", "calibrate", "consensus", "train"]
 
 # Imported on first use, so that `p3fusion --help` does not wait for NumPy.
 __getattr__ = lazy_exports(
@@ -22,4 +23,5 @@ __getattr__ = lazy_exports(
     Settings="embedding.settings",
     calibrate="training.calibrating",
     consensus="fusion",
+    train="training.run",
 )
