@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from p3fusion.ranking.arrays import Integers, Mask, Values, spans
-from p3fusion.ranking.paths import Paths
-from p3fusion.ranking.roles import SOURCE, TEST, role_of
+from p3fusion.ranking.paths import Paths, paths_of
+from p3fusion.ranking.roles import TEST
 from p3fusion.ranking.tokens import ROW, Rows
 
 # More passages than a chunk has lines.
@@ -65,8 +64,8 @@ class Corpus:
 
     def __init__(self, files: Sequence[File]) -> None:
         self.files = [file for file in files if file.packed_rows]
-        self.chunk_ids, chunk_counts = _joined([file.packed_ids for file in self.files], _ID)
-        self.rows, sizes = _joined([file.packed_rows for file in self.files], ROW)
+        self._paths, ids, rows = zip(*self.files, strict=True) if self.files else ((), (), ())
+        (self.chunk_ids, chunk_counts), (self.rows, sizes) = _joined(ids, _ID), _joined(rows, ROW)
         self.file_of = np.repeat(np.arange(len(sizes)), sizes)
         self.file_sizes = sizes
         self.file_starts = np.cumsum(sizes) - sizes
@@ -93,40 +92,18 @@ class Corpus:
 
     @cached_property
     def paths(self) -> Paths:
-        return Paths([file.path for file in self.files])
-
-    @cached_property
-    def file_roles(self) -> Integers:
-        return np.array([role_of(file.path) for file in self.files], np.int64)
+        return paths_of(self._paths)
 
     def roles(self, passages: Integers) -> Integers:
         """Each passage's role: its file's, or that of tests."""
         in_tests = self.rows["in_tests"][passages]
-        return np.where(in_tests, TEST, self.file_roles[self.file_of[passages]])
+        return np.where(in_tests, TEST, self.paths.roles[self.file_of[passages]])
 
     @cached_property
     def holds_tests(self) -> Mask:
         """For each file, whether any of its passages is a test."""
         in_tests = np.flatnonzero(self.rows["in_tests"])
         return np.bincount(self.file_of[in_tests], minlength=len(self.files)) > 0
-
-    @cached_property
-    def depths(self) -> Values:
-        """How many folders with source of their own lie above each file's folder.
-
-        Folders that only lead somewhere, as in `src/main/java/org`, say nothing about a file.
-        """
-        folders = [file.path.rpartition("/")[0] for file in self.files]
-        with_source = set(compress(folders, (self.file_roles == SOURCE).tolist()))
-        depths = {"": 0}
-        for folder in set(folders):
-            unknown = []
-            while folder not in depths:
-                unknown.append(folder)
-                folder = folder.rpartition("/")[0]
-            for inner in reversed(unknown):
-                depths[inner], folder = depths[folder] + (folder in with_source), inner
-        return np.array([depths[folder] for folder in folders], dtype=float)
 
     def path_of(self, passage: int) -> str:
         return self.files[int(self.file_of[passage])].path
@@ -156,7 +133,7 @@ class Corpus:
         return sums.astype(float, copy=False)
 
 
-def _joined(packed: list[bytes], dtype: np.dtype[Any]) -> tuple[NDArray[Any], Integers]:
+def _joined(packed: Sequence[bytes], dtype: np.dtype[Any]) -> tuple[NDArray[Any], Integers]:
     """The items of all, and how many each has."""
     sizes = np.fromiter(map(len, packed), np.int64, len(packed))
     return np.frombuffer(b"".join(packed), dtype), sizes // dtype.itemsize

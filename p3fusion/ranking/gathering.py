@@ -127,7 +127,7 @@ def _by_words(matches: Matches, named: Values, limit: int) -> Integers:
 def _contenders(matches: Matches, best: Values, found: Mask, wanted: int) -> Integers:
     """The files that can hold one of the `wanted` best passages, given their best before roles."""
     corpus = matches.corpus
-    usual = matches.welcome[corpus.file_roles]
+    usual = matches.welcome[corpus.paths.roles]
     other = np.where(corpus.holds_tests, matches.welcome[TEST], usual)
     least = np.where(found, best + np.minimum(usual, other) / 2, -np.inf)
     leaders = greatest(least, wanted)

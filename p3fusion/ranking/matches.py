@@ -99,7 +99,7 @@ class Matches:
             "file symbols": scaled(names),
             "file name": corpus.paths.name_matches(question.title_parts, question.fields["title"]),
             "path": path,
-            "depth": -np.log1p(corpus.depths),
+            "depth": -np.log1p(corpus.paths.depths),
             "size": np.log(corpus.file_sizes) / LOG_RANGE,
         }
         return signals | ({"file title": scaled(title_words)} if question.kind == "report" else {})

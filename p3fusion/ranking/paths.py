@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from functools import cached_property, lru_cache
+from itertools import compress, takewhile
 
 import numpy as np
 
-from p3fusion.ranking.arrays import Values
+from p3fusion.ranking.arrays import Integers, Values
 from p3fusion.ranking.path_words import PathWords, module_of
+from p3fusion.ranking.roles import SOURCE, role_of
 
 # Reading a large tree's paths takes far longer than a search, and few change from one corpus to
 # the next. So the latest readings are shared, until this part of a corpus is new to them.
@@ -25,6 +27,28 @@ class Paths:
         self._words, self._starts = (known, new), (0, len(known.numbers))
         numbers = known.numbers | {path: len(known.numbers) + n for path, n in new.numbers.items()}
         self._numbers = np.fromiter(map(numbers.__getitem__, paths), np.int64, len(paths))
+
+    @cached_property
+    def roles(self) -> Integers:
+        return np.array([role_of(path) for path in self._paths], np.int64)
+
+    @cached_property
+    def depths(self) -> Values:
+        """How many folders with source of their own lie above each file's folder.
+
+        Folders that only lead somewhere, as in `src/main/java/org`, say nothing about a file.
+        """
+        folders = [path.rpartition("/")[0] for path in self._paths]
+        with_source = set(compress(folders, (self.roles == SOURCE).tolist()))
+        depths = {"": 0}
+        for folder in set(folders):
+            unknown = []
+            while folder not in depths:
+                unknown.append(folder)
+                folder = folder.rpartition("/")[0]
+            for inner in reversed(unknown):
+                depths[inner], folder = depths[folder] + (folder in with_source), inner
+        return np.array([depths[folder] for folder in folders], dtype=float)
 
     def ending_in(self, written: str) -> tuple[list[int], int]:
         """The files whose paths share the longest end with a written path, and how many names."""
@@ -66,6 +90,12 @@ class Paths:
             for number in words.called.get(name, ())
         ]
         return np.flatnonzero(np.isin(self._numbers, numbers)).tolist() if numbers else []
+
+
+@lru_cache(maxsize=8)
+def paths_of(paths: tuple[str, ...]) -> Paths:
+    """Most edits leave the paths as they were."""
+    return Paths(paths)
 
 
 def _words_for(paths: Collection[str]) -> PathWords:

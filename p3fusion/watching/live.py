@@ -21,8 +21,10 @@ log = logging.getLogger(__name__)
 
 # A caller waits this long for the latest edits, and then takes what there is.
 _PATIENCE_SECONDS = 5
-# So few chunks are embedded in a moment, and so are worth waiting for.
+# So few chunks are embedded in a moment, and so are worth waiting for. Those that an edit only
+# moved keep their vectors, and far more of them are stored in that time.
 _FEW_CHUNKS = 32
+_FEW_MOVED = 1_000
 _POLL_SECONDS = 0.05
 _RETRY_SECONDS = 3
 _RETRY_MODELS_SECONDS = 300
@@ -46,6 +48,7 @@ class LiveIndex:
         self._start_over = threading.Event()
         self._loaded = False
         self._existed = False
+        self._to_embed = 0
         self._models_problem: str | None = None
         self._ingest_problem: str | None = None
 
@@ -83,7 +86,7 @@ class LiveIndex:
         loading = self._started + _PATIENCE_SECONDS * embeds
         self._wait(lambda: self._loaded or bool(self._models_problem), loading)
         if embeds and self._loaded and not self._ingest_problem:
-            self._wait(lambda: not 0 < self._waiting() <= _FEW_CHUNKS, deadline)
+            self._wait(lambda: not self._is_nearly_done(), deadline)
         return self._notes(fresh)
 
     def available_mode(self, mode: Mode) -> Mode:
@@ -120,6 +123,9 @@ class LiveIndex:
 
     def _needs_no_models(self) -> bool:
         return self.index.is_keyword_only() and not self.index.coverage().embedded
+
+    def _is_nearly_done(self) -> bool:
+        return self._to_embed <= _FEW_CHUNKS and 0 < self._waiting() <= _FEW_MOVED
 
     def _waiting(self) -> int:
         coverage = self.index.coverage()
@@ -163,8 +169,10 @@ class LiveIndex:
         deleted = self._existed and isinstance(error, NoIndex)
         self._ingest_problem = _explained(IndexDeleted() if deleted else error)
 
-    def _on_progress(self, _: Progress) -> None:
+    def _on_progress(self, progress: Progress) -> None:
         self._ingest_problem = None
+        if progress.stage == "embedding":
+            self._to_embed = progress.total - progress.done
         if self._closed.is_set():
             raise CancelledError
 

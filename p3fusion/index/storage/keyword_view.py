@@ -1,9 +1,11 @@
 """What a process keeps of the keyword index between searches. After an edit it reads only that."""
 
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -92,10 +94,14 @@ class KeywordView:
         """Where the pack's passages are in the corpus; -1 if a file is out, or has changed."""
         corpus, ids = self.corpus, self._stored.packed_ids
         assert ids is not None, "a token was found in the pack"
-        is_changed = np.array([file.path in self._stored.changed for file in corpus.files], bool)
         found, known = corpus.by_id.find(ids)
+        is_changed = np.zeros(len(corpus), bool)
+        for path in self._stored.changed:
+            at = bisect_left(corpus.files, path, key=attrgetter("path"))
+            if at < len(corpus.files) and corpus.files[at].path == path:
+                is_changed[corpus.passages_in(at)] = True
         positions = np.full(len(ids), -1)
-        positions[known] = np.where(is_changed[corpus.file_of[found]], -1, found)
+        positions[known] = np.where(is_changed[found], -1, found)
         return positions
 
 
