@@ -303,6 +303,7 @@ def test_bad_input_names_the_cause(index):
         (index.show, "a\0", "NUL"),
         (index.show, "shop/retry.py", "is a file"),
         (index.show, "shop/retry.py:9", "lines 1 to 2"),
+        (index.show, "shop/retry.py:0", "lines 1 to 2"),
         (index.outline, "retry.py", "as in shop/retry.py"),
         (index.outline, "a" * 50_000, "no file"),
     ]:

@@ -13,6 +13,7 @@ from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.tree import Tree
 from p3fusion.ranking import Hits, Request
 from p3fusion.ranking.likeness import alike
+from p3fusion.ranking.navigation.files import chunks_from
 from p3fusion.source import Chunk, ParsedFile, Skipped, parse_source
 
 # Room for a long function. The models would blur more into one vector.
@@ -45,23 +46,14 @@ def example_at(
     text = _read(catalog, tree, path) if tree else ""
     parsed = parse_source(path, text) if tree else ParsedFile(list(indexed.values()), [])
     chunks = parsed.chunks
-    if not chunks:
-        raise P3Error(f"{path} has no indexed code.")
-    if cell is None and chunks[0].cell:
-        raise P3Error(f"{path} is a notebook. Name the cell too; lines count within it.")
-    here = [chunk for chunk in chunks if chunk.cell == cell]
-    if not here:
-        raise P3Error(f"{path} has no cell {cell} with text in it.")
-    last = max(chunk.end_line for chunk in here)
-    if not 1 <= line <= last:
-        raise P3Error(f"there is no code at line {line} of {path}: it has lines 1 to {last}.")
-    chunk = min((each for each in here if each.end_line >= line), key=lambda c: c.start_line)
+    chunk = chunks_from(path, chunks, cell, line)[0]
     # A chunk may be only a part of a long definition, or hold several short ones.
     line = max(line, chunk.start_line)
     for each in parsed.definitions if cell is None else ():
         if each.kind in ("function", "test", "type") and each.start_line <= line <= each.end_line:
             code = "\n".join(text.split("\n")[each.start_line - 1 : each.end_line])
             chunk = Chunk(each.start_line, each.end_line, chunk.language, each.symbol, code)
+    here = (each for each in chunks if each.cell == cell)
     inside = {c for c in here if c.start_line <= chunk.end_line and chunk.start_line <= c.end_line}
     # After an edit the index has the code at other lines, or in an earlier form.
     outside = {each.text for each in chunks if each not in inside}

@@ -1,14 +1,13 @@
 """What navigation reads, wherever it is kept."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 from typing import Protocol, Self
 
+from p3fusion.errors import P3Error
 from p3fusion.ranking.excerpts import Text, signature_of
 from p3fusion.ranking.roles import SOURCE, is_test, role_of
-from p3fusion.source import Definition, ParsedFile
+from p3fusion.source import Chunk, Definition, ParsedFile
 
 _MAX_SIGNATURE_SIZE = 200
 
@@ -48,10 +47,13 @@ class Document:
     def all_in(cls, files: Files, path: str) -> dict[int | None, Self]:
         """By cell, which is None in a plain file."""
         parsed = files.read(path)
-        return {
-            cell: cls(Text.of(path, chunks), [d for d in parsed.definitions if d.cell == cell])
-            for cell, chunks in groupby(parsed.chunks, attrgetter("cell"))
-        }
+        cells = dict.fromkeys(chunk.cell for chunk in parsed.chunks)
+        return {cell: cls.of(path, parsed, cell) for cell in cells}
+
+    @classmethod
+    def of(cls, path: str, parsed: ParsedFile, cell: int | None) -> Self:
+        text = Text.of(path, (chunk for chunk in parsed.chunks if chunk.cell == cell))
+        return cls(text, [each for each in parsed.definitions if each.cell == cell])
 
     def holders(self) -> dict[int, Definition]:
         """The innermost definition at each line. A constant on one line holds nothing."""
@@ -73,6 +75,20 @@ class Document:
         line = " ".join(heading[: 10 * _MAX_SIGNATURE_SIZE].split()).rstrip("{: ")
         line = line.replace("( ", "(").replace(", )", ")").replace(" )", ")")
         return line if len(line) <= _MAX_SIGNATURE_SIZE else f"{line[:_MAX_SIGNATURE_SIZE]}..."
+
+
+def chunks_from(path: str, chunks: Sequence[Chunk], cell: int | None, line: int) -> list[Chunk]:
+    """Those of a file's chunks that reach to a line of a cell. A place that it lacks is refused."""
+    if not chunks:
+        raise P3Error(f"{path} has no indexed code.")
+    if not (here := [chunk for chunk in chunks if chunk.cell == cell]):
+        if cell is None:
+            raise P3Error(f"{path} is a notebook. Name the cell too; lines count within it.")
+        raise P3Error(f"{path} has no cell {cell} with text in it.")
+    last = max(chunk.end_line for chunk in here)
+    if not 1 <= line <= last:
+        raise P3Error(f"there is no code at line {line} of {path}: it has lines 1 to {last}.")
+    return [chunk for chunk in here if chunk.end_line >= line]
 
 
 def is_source(path: str, definition: Definition | None = None) -> bool:

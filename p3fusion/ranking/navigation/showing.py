@@ -8,7 +8,7 @@ from typing import Self
 
 from p3fusion.errors import P3Error
 from p3fusion.ranking.hits import Hit
-from p3fusion.ranking.navigation.files import Document, Files
+from p3fusion.ranking.navigation.files import Document, Files, chunks_from
 from p3fusion.ranking.navigation.names import UnknownName, definitions_of, nearest_symbols
 from p3fusion.source import Definition
 
@@ -85,22 +85,16 @@ def show_at(files: Files, place: Location, cell: int | None, page: int | None) -
     path, first, last = files.path_of(place.path), place.first, max(place.first, place.last)
     if path not in files.paths(path):
         raise P3Error(files.why_absent(path))
-    documents = Document.all_in(files, path)
-    if cell not in documents:
-        if cell is None:
-            raise P3Error(f"{path} is a notebook. Name the cell too; lines count within it.")
-        raise P3Error(f"{path} has no cell {cell} with text in it.")
-    document = documents[cell]
-    if not 1 <= first <= (end := document.text.numbers[-1]):
-        raise P3Error(f"there is no code at line {first} of {path}: it has lines 1 to {end}.")
-    last = min(last, end)
+    parsed = files.read(path)
+    chunks = chunks_from(path, parsed.chunks, cell, first)
+    document = Document.of(path, parsed, cell)
+    last = min(last, document.text.numbers[-1])
     around = [d for d in document.definitions if d.start_line <= first and last <= d.end_line]
     if around:
         named = [each for each in around if each.name_line == first == last]
         return [_page(_whole(document, named[0] if named else around[-1]), page, first)]
     if first == last:
-        chunks = (c for c in files.read(path).chunks if c.cell == cell and c.end_line >= first)
-        first, last = next(((c.start_line, c.end_line) for c in chunks), (first, last))
+        first, last = chunks[0].start_line, chunks[0].end_line
     first = max(first, document.text.first)
     lines = Definition("", "", "lines", first, first, max(first, last))
     return [_page(replace(_whole(document, lines), signature=""), page, first)]
