@@ -206,7 +206,7 @@ class StoreSync:
         """Write a part of the backlog, deletions first, and a new stamp."""
         catalog, manifest = self._catalog, self._catalog.manifest
         gone = catalog.removed(BATCH_SIZE)
-        ids = [] if gone else self._next_batch()
+        ids = [] if len(gone) == BATCH_SIZE else self._next_batch()
         stamp = Stamp(manifest)
         self._sharing.require_not_taken_over(catalog)
         self._store.write(next(self._batches(ids, manifest.settings), []), gone, stamp)
