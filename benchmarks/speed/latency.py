@@ -8,6 +8,7 @@ Figures are medians, each beside its baseline.
 
 import argparse
 import asyncio
+import compileall
 import os
 import subprocess
 import sys
@@ -19,6 +20,9 @@ from statistics import median
 
 from mcp import Client, StdioServerParameters
 
+import p3fusion
+import p3fusion_chroma
+import p3fusion_cli
 from llama_index.embeddings.p3fusion import P3Embedding
 from llama_index.retrievers.p3fusion import P3Retriever
 from p3fusion.index import CodeIndex, Hit
@@ -38,6 +42,12 @@ def seconds(calls: Iterable[Callable[[], object]]) -> float:
         call()
         taken.append(time.perf_counter() - start)
     return median(taken)
+
+
+def compile_packages() -> None:
+    """As installing does. Where Python may not keep bytecode, each process would compile them."""
+    for package in (p3fusion, p3fusion_chroma, p3fusion_cli):
+        compileall.compile_dir(package.__path__[0], quiet=1)
 
 
 def time_processes(tree: Path, example: Hit) -> None:
@@ -126,6 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path)
     tree = parser.parse_args().tree
+    compile_packages()
     with open_index(tree) as index:
         example = index.search(QUERIES[0], mode="keyword")[0]
         print(f"{index.coverage().chunks:,} chunks, {index.embedder.settings.label}")

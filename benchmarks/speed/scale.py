@@ -8,7 +8,6 @@ turns, so that a change in the machine's load falls on all. An edit adds a line 
 source file, which moves all of its chunks.
 """
 
-import argparse
 import asyncio
 import os
 import random
@@ -28,7 +27,7 @@ from mcp import Client, StdioServerParameters
 from benchmarks.faults.ordeal import arguments, settings_from
 from benchmarks.quality.reports import read_texts
 from benchmarks.speed.large_trees import built
-from benchmarks.speed.latency import P3FUSION
+from benchmarks.speed.latency import P3FUSION, compile_packages
 from p3fusion.index import CodeIndex
 from p3fusion.ranking import Question
 from p3fusion.ranking.navigation.files import is_source
@@ -106,7 +105,7 @@ async def time_servers(roots: list[Path], questions: list[str], edited: list[str
                 (root / path).write_bytes(f"# {word}\n".encode() + before)
                 with timed("an MCP search after an edit", root, servers[root]):
                     answer = await ask(root, f"{question} again")
-                assert not answer.startswith("Note:"), answer
+                assert not answer.startswith("Note:"), answer.partition("\n")[0]
                 assert path in await ask(root, word), "the edit was missed"
 
 
@@ -135,11 +134,12 @@ def show(roots: list[Path]) -> None:
 
 
 def main() -> None:
-    parser: argparse.ArgumentParser = arguments(__doc__)
+    parser = arguments(__doc__)
     for name in ("source", "texts", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--sizes", type=int, nargs="+", default=[30_000, 300_000])
     options = parser.parse_args()
+    compile_packages()
     work, settings = options.work.resolve(), settings_from(options)
     roots = [built(options.source, work, size, settings) for size in sorted(options.sizes)]
     texts = sorted({text for _, text in read_texts(options.texts)})
