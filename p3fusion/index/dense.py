@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class DenseIndex:
         self._opening: threading.Thread | None = None
         # Every vector, for as long as the store cannot answer, under the state that it shows.
         self.fallback: tuple[str, list[Block]] | None = None
+        # The chunks of the latest scope, by file and all together.
+        self.in_scope: tuple[dict[str, list[int]], set[int]] | None = None
 
     def start_opening(self) -> None:
         """Open the store while the models load. The search itself meets and handles any error."""
@@ -85,7 +88,10 @@ class DenseSearch:
         inside = None if scope == Scope() else self._ids(scope)
         if self.uses_store(scope) and not self.store_failed:
             catalog = self.catalog
-            stored = len(inside - catalog.waiting()) if inside else catalog.coverage().embedded
+            if inside:
+                stored = len(inside) - len(inside & catalog.waiting())
+            else:
+                stored = catalog.coverage().embedded
             try:
                 for asked, paths in self._attempts(limit, scope, inside):
                     found = self._in_store(vector, asked, paths)
@@ -115,11 +121,14 @@ class DenseSearch:
     def uses_store(self, scope: Scope) -> bool:
         if scope == Scope():
             return True
-        inside = sum(map(len, self.catalog.ids_by_file(scope).values()))
+        inside = len(self._ids(scope))
         return inside > 0 and inside >= _NARROW_SHARE * self.catalog.state.chunks
 
     def _ids(self, scope: Scope) -> set[int]:
-        return {id_ for ids in self.catalog.ids_by_file(scope).values() for id_ in ids}
+        files, known = self.catalog.ids_by_file(scope), self.index.in_scope
+        if known is None or known[0] is not files:
+            known = self.index.in_scope = files, set(chain.from_iterable(files.values()))
+        return known[1]
 
     def _attempts(
         self, limit: int, scope: Scope, inside: set[int] | None

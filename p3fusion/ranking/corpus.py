@@ -64,8 +64,9 @@ class Corpus:
 
     def __init__(self, files: Sequence[File]) -> None:
         self.files = [file for file in files if file.packed_rows]
-        self._paths, ids, rows = zip(*self.files, strict=True) if self.files else ((), (), ())
-        (self.chunk_ids, chunk_counts), (self.rows, sizes) = _joined(ids, _ID), _joined(rows, ROW)
+        self._paths = tuple(file.path for file in self.files)
+        self.chunk_ids, chunk_counts = _joined([file.packed_ids for file in self.files], _ID)
+        self.rows, sizes = _joined([file.packed_rows for file in self.files], ROW)
         self.file_of = np.repeat(np.arange(len(sizes)), sizes)
         self.file_sizes = sizes
         self.file_starts = np.cumsum(sizes) - sizes

@@ -1,5 +1,6 @@
 """`p3fusion query`."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -60,6 +61,10 @@ def command(
         raise click.UsageError("--toward and --away steer by meaning, so not with --mode keyword.")
     if (strength is not None or concepts) and not (toward or away):
         raise click.UsageError("--strength and --concepts need --toward or --away.")
+    if gc.isenabled():
+        # One search leaves little to collect, and its imports would set off many collections.
+        gc.disable()
+        click.get_current_context().call_on_close(gc.enable)
     index, *others = (place.open(models, root) for root in roots or [Path()])
     steering = None
     if toward or away:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sqlite3
 import threading
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
@@ -15,7 +14,7 @@ from p3fusion.embedding import artifacts
 from p3fusion.embedding.settings import Settings
 from p3fusion.index.entry import Entry
 from p3fusion.index.scope import Scope
-from p3fusion.index.storage import derived
+from p3fusion.index.storage import derived, lookups
 from p3fusion.index.storage.database import Database
 from p3fusion.index.storage.manifest import FORMAT_VERSION, Manifest, Stamp
 from p3fusion.index.storage.schema import MIGRATIONS
@@ -234,7 +233,7 @@ class Catalog(Database):
 
     def ids_by_file(self, scope: Scope) -> dict[str, list[int]]:
         """The chunks in `scope`, for each file that has any."""
-        return self.cached(_ids_by_file, scope)
+        return self.cached(lookups.ids_by_file, scope)
 
     def sample(self, limit: int | None = None) -> list[int]:
         """The ids of all chunks, or of `limit` of them spread evenly, in the tree's order."""
@@ -308,15 +307,6 @@ class Catalog(Database):
             id_: Entry(path, Chunk(start, end, lang, symbol, text, tuple(json.loads(names)), cell))
             for id_, path, start, end, lang, symbol, text, names, cell in rows
         }
-
-
-def _ids_by_file(db: sqlite3.Connection, scope: Scope) -> dict[str, list[int]]:
-    query = "SELECT path, language, json_group_array(id) FROM chunks GROUP BY path, language"
-    files: dict[str, list[int]] = {}
-    for path, language, ids in db.execute(query):
-        if scope.holds(path, language):
-            files.setdefault(path, []).extend(json.loads(ids))
-    return files
 
 
 def _words(entries: Iterable[Entry]) -> set[str]:
