@@ -126,11 +126,16 @@ def test_second_writer_is_refused_until_it_takes_over(writer, machine, tree):
     assert paths(writer.search("brand_new", 1)) == ["new.py"]
 
 
-def test_ingest_continues_after_the_server_stopped_in_its_middle(writer, server, tree, tmp_path):
+def test_ingest_continues_after_the_server_stopped_in_its_middle(
+    writer, server, tree, tmp_path, monkeypatch
+):
     def stop_server(progress):
         if progress.stage == "storing" and server.process.poll() is None:
             server.kill()
 
+    # All is then stored after the embedding, where the observer hears of each write.
+    monkeypatch.setattr("p3fusion.index.ingesting.storing._SHORTEST_PAUSE", 600)
+    monkeypatch.setattr("p3fusion.index.ingesting.storing.BATCH_SIZE", 2000)
     write(tree, many(1200))
     with pytest.raises(P3Error, match="cannot use the Chroma server at http://127"):
         writer.ingest(observer=stop_server)
