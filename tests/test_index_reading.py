@@ -88,8 +88,9 @@ def test_models_are_prepared_while_files_are_read_and_searched(tmp_path, tiny_mo
     assert seen.index(("preparing", 1)) < seen.index(("embedding", 0))
 
 
-@pytest.mark.parametrize("on_gpu", [True, False])
-def test_only_a_gpu_embeds_while_files_are_read(tmp_path, tiny_models, monkeypatch, on_gpu):
+@pytest.mark.parametrize(("on_gpu", "cores"), [(True, 2), (True, 8), (False, 8)])
+def test_only_a_gpu_embeds_while_files_are_read(tmp_path, tiny_models, monkeypatch, on_gpu, cores):
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
     monkeypatch.setattr("p3fusion.index.ingesting.scanning._COMMIT_CHUNKS", 1)
     monkeypatch.setattr("p3fusion.index.ingesting.embedding_stage.runs_on_gpu", lambda _: on_gpu)
     embedded, early = record_embedding(monkeypatch), []
@@ -99,6 +100,8 @@ def test_only_a_gpu_embeds_while_files_are_read(tmp_path, tiny_models, monkeypat
             until(lambda: "p3fusion-load" not in {each.name for each in threading.enumerate()})
         if progress.stage == "reading" and progress.done == progress.total:
             early.extend(until(lambda: embedded, 30) if on_gpu else embedded)
+            storing = any(each.name.startswith("p3fusion-store") for each in threading.enumerate())
+            assert storing == (on_gpu and cores == 8)
 
     tree = write(tmp_path / "tree", many(100) | many(40, folder="copies"))
     with open_index(tree, models=tiny_models) as index:

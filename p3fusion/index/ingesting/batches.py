@@ -74,18 +74,13 @@ class Batches:
     """Keeps `workers` fed. Only ids queue up; texts are read one batch at a time."""
 
     def __init__(
-        self,
-        catalog: Catalog,
-        settings: Settings,
-        workers: Workers,
-        observer: Observer,
-        listener: Listener = lambda *_: None,
+        self, catalog: Catalog, settings: Settings, workers: Workers, observer: Observer
     ) -> None:
         self._catalog = catalog
         self._settings = settings
         self._workers = workers
-        self._observer = observer
-        self._listener = listener
+        self.observer = observer
+        self.listener: Listener = lambda *_: None
         self._queue = _Queue(catalog)
         self._running: dict[Future[Members], _Batch] = {}
         self._done, self._size, self._depth = 0, _SMALLEST_BATCH, 1
@@ -102,7 +97,7 @@ class Batches:
         """Wait for all, and say how many texts were embedded."""
         while self._queue or self._running:
             self._step(_POLL_SECONDS)
-        self._observer(Progress("embedding", self._done, self._done))
+        self.observer(Progress("embedding", self._done, self._done))
         return self._done
 
     def _step(self, patience: float) -> bool:
@@ -112,7 +107,7 @@ class Batches:
             entries = self._catalog.entries(ids).values()
             batch = _Batch([entry.content_hash for entry in entries], wanted, time.monotonic())
             self._running[self._workers.submit([e.chunk.embedded_text for e in entries])] = batch
-        self._observer(Progress("embedding", self._done, self._queue.total))
+        self.observer(Progress("embedding", self._done, self._queue.total))
         finished = wait(self._running, patience, FIRST_COMPLETED).done
         if future := next((each for each in self._running if each in finished), None):
             self._record(self._running.pop(future), future.result())
@@ -123,7 +118,7 @@ class Batches:
         members = dict(zip(batch.hashes, np.stack(vectors, axis=1), strict=True))
         with self._catalog.transaction():
             self._catalog.vectors.add_members(members, self._settings)
-        self._listener(len(members), batch.wanted)
+        self.listener(len(members), batch.wanted)
         self._done += len(members)
         fitting = int(self._depth * len(members) * _BATCH_SECONDS / seconds)
         self._size = max(_SMALLEST_BATCH, min(fitting, 2 * self._size, self._workers.batch))

@@ -9,10 +9,14 @@ from p3fusion.embedding.encoders.loading import runs_on_gpu
 from p3fusion.embedding.workers import local_workers
 from p3fusion.index.ingesting.batches import Batches
 from p3fusion.index.ingesting.loading import ModelLoading
+from p3fusion.index.ingesting.reading import usable_cores
 from p3fusion.index.ingesting.storing import storing_meanwhile
 from p3fusion.index.progress import Observer
 from p3fusion.index.storage.catalog import Catalog
 from p3fusion.index.storage.store import VectorStore
+
+# With fewer, storing would slow the reading that feeds the models.
+_CORES_FOR_BOTH = 8
 
 
 class EmbeddingStage(ExitStack):
@@ -51,6 +55,8 @@ class EmbeddingStage(ExitStack):
         if ids := self._catalog.new_contents(self._last_id):
             self._last_id = ids[-1]
             self._batches.add(ids)
+        if usable_cores() >= _CORES_FOR_BOTH:
+            self._start_storing()
         self._batches.advance()
 
     def embed(self, ids: list[int]) -> int:
@@ -58,6 +64,7 @@ class EmbeddingStage(ExitStack):
         if not (ids or self._last_id):
             return 0
         self._batches.add(ids)
+        self._start_storing()
         return self._batches.finish()
 
     @cached_property
@@ -68,7 +75,10 @@ class EmbeddingStage(ExitStack):
         else:
             self._loading.finish(observer)
             workers = self.enter_context(local_workers(self._embedder))
-        if self._store is None:
-            return Batches(self._catalog, settings, workers, observer)
-        observe, listen = self.enter_context(storing_meanwhile(self._store, observer))
-        return Batches(self._catalog, settings, workers, observe, listen)
+        return Batches(self._catalog, settings, workers, observer)
+
+    def _start_storing(self) -> None:
+        if store := self._store:
+            batches, self._store = self._batches, None
+            storing = storing_meanwhile(store, self._observer)
+            batches.observer, batches.listener = self.enter_context(storing)

@@ -44,15 +44,17 @@ class Reading:
 def read_all(tree: Tree, tasks: Sequence[Task]) -> Generator[Reading, None, None]:
     """In the order of `tasks`, with a bounded amount read ahead."""
     readers = min(sum(map(_work, tasks)) // _BYTES_PER_READER, _MAX_READERS)
-    if readers > 1:
-        # It knows a container's quota, which `os` does not.
-        from joblib import cpu_count
-
-        readers = min(readers, cpu_count())
-    if readers > 1:
-        yield from _in_workers(tree, tasks, readers)
+    if readers > 1 and (cores := usable_cores()) > 1:
+        yield from _in_workers(tree, tasks, min(readers, cores))
     else:
         yield from (_read(tree, *task) for task in tasks)
+
+
+def usable_cores() -> int:
+    # It knows a container's quota, which `os` does not.
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def _in_workers(tree: Tree, tasks: Sequence[Task], readers: int) -> Iterator[Reading]:
