@@ -1,6 +1,6 @@
 """How much of a first ingest a fast card would be at work, found without one.
 
-    python -m benchmarks.speed.busy_card TREE [--rate 5000] [--pair small]
+    python -m benchmarks.speed.busy_card TREE [--rate 5000] [--pair small] [--read-first]
 
 A stand-in takes one batch at a time, sleeps as long as `--rate` chunks a second would take, and
 returns made-up vectors. Reading, the catalogue and Chroma are real. It says nothing of any GPU.
@@ -52,6 +52,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=5_000)
     parser.add_argument("--pair", default="small")
     parser.add_argument("--width", type=int, default=384, help="of the pair's vectors")
+    parser.add_argument("--read-first", action="store_true", help="before the clock starts")
     options = parser.parse_args()
 
     card, ended = Card(options.rate, options.width), dict[str, float]()
@@ -65,7 +66,9 @@ def main() -> None:
         patch("p3fusion.embedding.encoders.loading._has_cuda", lambda: True),
         open_index(options.tree, db=db, pair=options.pair) as index,
     ):
-        start = time.perf_counter()
+        if options.read_first:
+            index.ingest(keyword_only=True)
+        start = ended["reading"] = time.perf_counter()
         report = index.ingest(observer=observe)
     busy, first, last = sum(b - a for a, b in card.spans), card.spans[0][0], card.spans[-1][1]
     print(f"{report.embedded:,} chunks, {busy:.1f} s of the card's time")

@@ -3,9 +3,9 @@
     python -m benchmarks.speed.first_answer CHECKOUTS [--lines 100000 1000000] [--pair small]
 
 Source files from below CHECKOUTS are copied into a tree of each size. `p3fusion ingest` starts on
-it, and `p3fusion query` is run over and over: until it returns anything, and then until it returns
-a function in the file that is read last. The baseline is a hybrid query on a small, fully embedded
-index, with the machine idle.
+it, and `p3fusion query` is run over and over: until it returns anything, until it returns a
+function in the file that is read last, and until that function has a vector. The baseline is a
+hybrid query on a small, fully embedded index, with the machine idle.
 """
 
 import argparse
@@ -45,9 +45,12 @@ def build_tree(checkouts: Path, tree: Path, lines: int) -> None:
         (tree / path).write_text(text, encoding="utf-8")
 
 
-def answers(tree: Path) -> list[str]:
-    run = subprocess.run([*COMMAND, "query", QUESTION, "--json"], cwd=tree, capture_output=True)
-    return [] if run.returncode else [hit["path"] for hit in json.loads(run.stdout)["results"]]
+def answers(tree: Path) -> dict[str, bool]:
+    """The hits' paths, and whether a vector took part."""
+    query = [*COMMAND, "query", QUESTION, "--json", "--explain"]
+    run = subprocess.run(query, cwd=tree, capture_output=True)
+    hits = [] if run.returncode else json.loads(run.stdout)["results"]
+    return {hit["path"]: bool(hit["explanation"]["similarities"]) for hit in hits}
 
 
 def query_seconds(tree: Path) -> float:
@@ -57,9 +60,9 @@ def query_seconds(tree: Path) -> float:
     return time.perf_counter() - start
 
 
-def first_answer_seconds(tree: Path, pair: str) -> tuple[float, float]:
+def first_answer_seconds(tree: Path, pair: str) -> tuple[float, float, float]:
     start = time.perf_counter()
-    first = None
+    first = complete = None
     arguments = [*COMMAND, "ingest", str(tree), "--pair", pair]
     with subprocess.Popen(
         arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -69,8 +72,9 @@ def first_answer_seconds(tree: Path, pair: str) -> tuple[float, float]:
                 found = answers(tree)
                 now = time.perf_counter() - start
                 first = first or (now if found else None)
-                if first and ANSWER in found:
-                    return first, now
+                complete = complete or (now if ANSWER in found else None)
+                if first and complete and found.get(ANSWER):
+                    return first, complete, now
                 if ingest.poll() or now > PATIENCE_SECONDS:
                     sys.exit(f"no answer; the ingest's exit status is {ingest.returncode}.")
         finally:
@@ -98,7 +102,8 @@ def main() -> None:
                 tree = Path(scratch, f"{lines}-{run}")
                 build_tree(options.checkouts, tree, lines)
                 times.append(first_answer_seconds(tree, options.pair))
-            for name, taken in zip(("first", "complete"), zip(*times, strict=True), strict=True):
+            names = "first", "complete", "hybrid"
+            for name, taken in zip(names, zip(*times, strict=True), strict=True):
                 seconds = median(taken)
                 ratio = f"{seconds / baseline:.1f} query processes"
                 print(f"{lines:,} lines, {name} answer: {seconds:.2f} s, {ratio}")
