@@ -6,24 +6,25 @@ from pathlib import Path
 
 from p3fusion import Settings
 from p3fusion.embedding.checkpoints import fetch, pin
+from p3fusion.embedding.pairs import PAIRS
 
 ROBERTA = "FacebookAI/roberta-base"
-NAMES = ("layouts", "base", "small")
+NAMES = ("layouts", "base", *PAIRS)
 FOLDER = Path(".bench")
 
 
 def timed_pair(name: str) -> Settings:
-    """`small`, two base-size models, or roberta-base's weights in the default pair's layouts."""
-    if name == "small":
-        return Settings.of("small")
+    """A named pair, two base-size models, or roberta-base in the default pair's layouts."""
+    if name in PAIRS:
+        return Settings.of(name)
     if name == "base":
         return Settings.of(models=("sentence-transformers/all-mpnet-base-v2", ROBERTA))
     return Settings.of(models=(_layout("graphcodebert"), _layout("unixcoder")))
 
 
 def cli_flags(settings: Settings) -> list[str]:
-    if settings.label == "small":
-        return ["--pair", "small"]
+    if settings.label in PAIRS:
+        return ["--pair", settings.label]
     return [word for member in settings.members for word in ("--model", member.model)]
 
 

@@ -15,12 +15,12 @@ def main() -> None:
     model = SentenceTransformer(job["model"], backend=job["backend"], device="cpu")
     # UniXcoder's tokenizer states no limit, and its recipe's is 512.
     model.max_seq_length = min(model.max_seq_length, 512)
-    results = []
+    clock, results = getattr(time, job["clock"]), []
     for texts in job["inputs"]:
         model.encode(texts[:4], batch_size=job["batch"])
-        start = time.perf_counter()
+        start = clock()
         model.encode(texts, batch_size=job["batch"])
-        seconds = time.perf_counter() - start
+        seconds = clock() - start
         tokens = sum(
             min(len(ids), model.max_seq_length) for ids in model.tokenizer(texts).input_ids
         )
