@@ -102,7 +102,10 @@ def test_a_graph_that_is_wrong_only_for_long_windows_is_refused(made, monkeypatc
 
 
 def test_any_other_model_is_exported(made, monkeypatch):
-    monkeypatch.setattr(convert, "convert", model_cache._run_converter)
+    def in_its_own_process(member, _, copy):
+        model_cache._run_converter(member, copy)
+
+    monkeypatch.setattr(convert, "convert", in_its_own_process)
     assert_matches(*made("mpnet", "mean", layers=(1,), head=[Dense(32, 16)]))
 
 

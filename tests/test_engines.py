@@ -14,6 +14,7 @@ from independent import pooled_by_transformers
 from sentence_transformers import SentenceTransformer
 
 from p3fusion import P3Embedder, P3Error, Runtime, Settings, consensus
+from p3fusion.embedding.checkpoints import fetch
 from p3fusion.embedding.encoders import convert
 from p3fusion.embedding.encoders.model_cache import converted
 from p3fusion.fusion import unit_rows
@@ -100,7 +101,10 @@ def test_a_graph_that_fails_its_check_is_not_used(
 ):
     monkeypatch.setenv("P3FUSION_CACHE", str(tmp_path))
     monkeypatch.setattr(convert, limit, value)
-    monkeypatch.setattr("p3fusion.embedding.encoders.model_cache._run_converter", convert.convert)
+    monkeypatch.setattr(
+        "p3fusion.embedding.encoders.model_cache._run_converter",
+        lambda member, folder: convert.convert(member, fetch(member), folder),
+    )
     member = replace(Settings.of(models=tiny_models).members[0], window=500 + value)
     assert list(converted(member).fidelities) == passed
 

@@ -5,10 +5,12 @@ import os
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 from click.testing import CliRunner
 
 from p3fusion import P3Embedder, P3Error, Settings
+from p3fusion.embedding.checkpoints import ModelUnavailable
 from p3fusion.embedding.encoders import checksums, model_cache
 from p3fusion_cli.main import main
 
@@ -29,7 +31,7 @@ class Cache:
         monkeypatch.setattr(model_cache, "_run_converter", self._convert)
         self.folder = model_cache.converted_folder(members[0])
 
-    def _convert(self, member, _, draft):
+    def _convert(self, member, draft):
         self.conversions += 1
         without = shutil.ignore_patterns(checksums.CHECKSUMS)
         shutil.copytree(self._sound[member], draft, ignore=without, dirs_exist_ok=True)
@@ -154,3 +156,21 @@ def test_a_zeroed_note_of_a_revision_is_not_believed(cache, tmp_path):
     for note in notes:
         note.write_bytes(bytes(note.stat().st_size))
     assert Settings.of(models=cache.models) == settings
+
+
+def test_the_converter_starts_during_the_download_and_ends_if_that_fails(
+    tiny_models, tmp_path, monkeypatch
+):
+    def converters():
+        children = psutil.Process().children()
+        return [each for each in children if "converter_process" in " ".join(each.cmdline())]
+
+    def fetch(member):
+        raise ModelUnavailable(member.model, f"{len(converters())} converter was running")
+
+    monkeypatch.setenv("P3FUSION_CACHE", str(tmp_path))
+    monkeypatch.setattr(model_cache, "fetch", fetch)
+    with pytest.raises(P3Error, match="1 converter was running"):
+        model_cache.converted(Settings.of(models=tiny_models).members[0])
+    assert converters() == []
+    assert not list(tmp_path.glob("models/*.draft-*"))

@@ -4,10 +4,10 @@ import logging
 import os
 import pickle
 import shutil
-import subprocess
 import sys
 import uuid
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from p3fusion.embedding.cache import CACHE_VARIABLE, cache_dir, digest
 from p3fusion.embedding.checkpoints import ModelUnavailable, fetch
@@ -67,15 +67,13 @@ def _convert(member: Member, folder: Path, precision: str | None) -> None:
             return
         if folder.exists():
             _log.warning("%s is missing or damaged.", damaged)
-        checkpoint = fetch(member)
-        _log.info("Converting %s for this and all later runs.", member.model)
         for abandoned in folder.parent.glob(f"{folder.name}.draft-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         # A name of its own, since the converter of a killed process may still be writing.
         draft = folder.with_suffix(f".draft-{uuid.uuid4().hex}")
         draft.mkdir()
         try:
-            _run_converter(member, checkpoint, draft)
+            _run_converter(member, draft)
             Converted.read(draft).record_checksums()
             flush_to_disk(draft)
             shutil.rmtree(folder, ignore_errors=True)
@@ -84,14 +82,20 @@ def _convert(member: Member, folder: Path, precision: str | None) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _run_converter(member: Member, checkpoint: Path, folder: Path) -> None:
+def _run_converter(member: Member, folder: Path) -> None:
     # -P keeps the working directory, which is the user's code, off the import path.
     command = [sys.executable, "-P", "-m", "p3fusion.embedding.encoders.converter_process"]
-    job = pickle.dumps((member, checkpoint, folder))
     environment = _CONVERTER_ENVIRONMENT | os.environ
-    result = subprocess.run(command, input=job, env=environment, capture_output=True, check=False)
-    if result.returncode < 0:
-        raise ModelUnavailable(member.model, f"its conversion got signal {-result.returncode}")
-    if result.returncode:
-        last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    # It starts first, so that it imports torch during the download.
+    with Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, env=environment) as converter:
+        try:
+            job = pickle.dumps((member, fetch(member), folder))
+            _log.info("Converting %s for this and all later runs.", member.model)
+            _, errors = converter.communicate(job)
+        finally:
+            converter.kill()
+    if converter.returncode < 0:
+        raise ModelUnavailable(member.model, f"its conversion got signal {-converter.returncode}")
+    if converter.returncode:
+        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
         raise ModelUnavailable(member.model, last_line)

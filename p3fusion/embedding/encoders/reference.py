@@ -75,7 +75,7 @@ def load_reference(member: Member, folder: Path) -> Reference:
         transformer: Any = model[0].auto_model
         _require_all_weights(transformer)
         merge_adapter(transformer, member.adapter)
-        tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
+        tokenizer = model.tokenizer.backend_tokenizer
         windower = Windower(_recipe(member, model, plain), tokenizer)
         pooled = PooledLayers(model, member.layers).eval()
     except Exception as error:
