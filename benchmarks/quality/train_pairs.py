@@ -19,6 +19,9 @@ from p3fusion.embedding import artifacts
 from p3fusion.embedding.pair_files import write_pair
 from p3fusion.embedding.pairs import Pair
 
+# Of each kind from each repository.
+LIMIT = 250
+
 
 def starting_pair() -> Pair:
     """`small`, but granite reads text with its whitespace collapsed: a sixth fewer tokens."""
@@ -40,7 +43,7 @@ def main() -> None:
     start, code, fast = (options.output / f"{name}.p3pair" for name in ("start", "code", "fast"))
     write_pair(starting_pair(), start)
     command = [sys.executable, "-m", "p3fusion_cli", "train"]
-    command += [f"--pair={start}", f"--output={code}", f"--alone={fast}"]
+    command += [f"--pair={start}", f"--output={code}", f"--alone={fast}", f"--limit={LIMIT}"]
     listing = Path(__file__).with_suffix(".csv").read_text(encoding="utf-8")
     for row in csv.DictReader(listing.splitlines()):
         folder = options.checkouts / row["repository"].replace("/", "+")
