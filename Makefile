@@ -9,7 +9,7 @@ LOWEST := tests/versions/lowest.txt
 .PHONY: test lint demo versions lowest newest pin pin-lowest
 
 test: lint
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 lint: .venv/dev
 	"$(BIN)/ruff" check

@@ -100,8 +100,8 @@ def test_stored_settings_are_resolved_and_portable():
     assert '"small"' not in stored
     assert Settings.from_dict(json.loads(stored)).members == settings.members
     assert pickle.loads(pickle.dumps(settings)) == settings
-    with pytest.raises(P3Error, match=r"format 2.*Upgrade"):
-        Settings.from_dict({"format": 2})
+    with pytest.raises(P3Error, match=r"format 3.*Upgrade"):
+        Settings.from_dict({"format": 3})
 
 
 @pytest.mark.parametrize(

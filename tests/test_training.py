@@ -238,7 +238,9 @@ def test_command_reports_before_and_after(tree, tiny_models, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     arguments = ["train", str(tree), *model_flags(tiny_models), "--precision", "bf16"]
     figures = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
-    text = CliRunner().invoke(main, arguments).stdout
+    printed = CliRunner().invoke(main, arguments)
+    text = printed.stdout
+    assert all(line.startswith(("Training on", "Step ")) for line in printed.stderr.splitlines())
     before, after = (figures[moment]["pair"]["loss"] for moment in ("before", "after"))
     assert f"{before:.3f} -> {after:.3f}" in text
     assert ("ingest --pair trained.p3pair" in text) == figures["better"]

@@ -86,11 +86,10 @@ class P3Embedder:
 
     def embed_weighted(self, texts: Iterable[str], role: Role = "document") -> Members:
         """The same, but a member of weight 0 is neither loaded nor run, and gives zeros."""
+        checked = _as_texts(texts)
         if self.running == self.settings.members:
-            return self.embed_members(texts, role)
-        vectors = load_encoder(self.running[0], self.settings.runtime, role).encode(
-            _as_texts(texts), role
-        )
+            return self.embed_members(checked, role)
+        vectors = load_encoder(self.running[0], self.settings.runtime, role).encode(checked, role)
         first, second = (vectors * (each in self.running) for each in self.settings.members)
         return first, second
 

@@ -1,6 +1,8 @@
 """A checkpoint as sentence-transformers loads it: the model that every engine must match."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Normalize
 from tokenizers import Tokenizer
+from transformers.utils import logging as transformers_logging
 
 from p3fusion.embedding.checkpoints import ModelUnavailable
 from p3fusion.embedding.encoders.merging import merge_adapter
@@ -62,6 +65,20 @@ class Reference:
     padding: int
 
 
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """transformers would draw one for each load, over ours and into logs."""
+    bars: Any = transformers_logging
+    if was_enabled := bars.is_progress_bar_enabled():
+        bars.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            bars.enable_progress_bar()
+
+
+@_without_progress_bars()
 def load_reference(member: Member, folder: Path) -> Reference:
     try:
         plain = not _declared_modules(folder)
