@@ -23,6 +23,8 @@ from p3fusion.fusion.vectors import Members
 from p3fusion.source import decode
 
 BEIR = ("cosqa", "conala", "mbpp", "humanevalx-text2code", "humanevalx-code2code")
+# In characters. One span of the challenge is over a megabyte, which the embedder refuses.
+LONGEST_SPAN = 20_000
 
 
 def datasets(data: Path, challenge_files: Path) -> Iterator[tuple[str, Dataset]]:
@@ -37,7 +39,7 @@ def challenge(labels: Path, files: Path) -> Dataset:
     gains: dict[str, dict[int, float]] = defaultdict(dict)
     for label in map(json.loads, labels.read_bytes().splitlines()):
         lines = decode((files / label["file"]).read_bytes()).split("\n")
-        span = "\n".join(lines[label["start_line"] - 1 : label["end_line"]])
+        span = "\n".join(lines[label["start_line"] - 1 : label["end_line"]])[:LONGEST_SPAN]
         place = spans.setdefault(span, len(spans))
         if label["relevance"]:
             gains[label["query"]][place] = label["relevance"]
