@@ -53,6 +53,8 @@ FILES = {
     "www/Page.php": "<?php\nfunction show() {\n  draw();\n}\n\nfunction draw() {\n  x();\n}\n",
     "config.yml": "server:\n  name: shop\n  pool:\n    max-size: 4\n",
     "app.properties": "shop.pool.timeout=3\n",
+    "web/till.js": "function ring(sale) {\n  return post(sale, { cartTotal: 1, E1101: 2 })\n}\n",
+    "web/cart_total.js": "function totalOfCart(cart) {\n  return cart.total + e(1101)\n}\n",
     "build.py": 'PAGES = ["docs/My Notes.md"]\n',
     "Makefile": "all:\n\ttrue\n",
     "docs/My Notes.md": "# Plans\n\nSee errors.py and the Makefile.\n",
@@ -100,6 +102,8 @@ def places(index, text, limit=1, mode="hybrid"):
         ("server.pool.max-size", "config.yml:4"),
         ("pool.max-size", "config.yml:4"),
         ("shop.pool.timeout", "app.properties:1"),
+        ("cartTotal", "web/till.js:2"),
+        ("E1101", "web/till.js:2"),
     ],
 )
 def test_exact_evidence_comes_first_at_its_line(shop, query, place, mode):

@@ -52,10 +52,7 @@ def find_texts(matches: Matches, evidence: Evidence, passages: Integers) -> None
 def _quotes(question: Question, *, is_placed: bool) -> dict[str, re.Pattern[str]]:
     """A name that is no definition or file, such as a config key, is looked for as written."""
     if question.kind == "name":
-        quotes, flags = (
-            [] if is_placed or question.text.isalnum() else [question.text.strip("\"'`")],
-            re.NOFLAG,
-        )
+        quotes, flags = [] if is_placed else [question.text.strip("\"'`")], re.NOFLAG
     else:
         quotes, flags = question.quotes[:_MAX_QUOTES], re.IGNORECASE
     # A phrase may run on in a comment's next line.
