@@ -122,6 +122,15 @@ def paths(hits):
     return [hit.path for hit in hits]
 
 
+def query_as_if_large(*arguments):
+    """`query`, with the use of Chroma that only a large index would call for."""
+    script = (
+        "from p3fusion.index import dense; dense._QUICKER_THAN_OPENING = 0;"
+        "import p3fusion_cli.__main__"
+    )
+    return [sys.executable, "-c", script, "query", *arguments]
+
+
 def command(*arguments):
     return [sys.executable, "-m", "p3fusion_cli", *map(str, arguments)]
 

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from indexing import FILES, command, many, model_flags, write
 
+from p3fusion_chroma import open_index
 from p3fusion_cli.main import main
 
 RETRY = FILES["src/retry.py"].rstrip()
@@ -57,6 +58,13 @@ def test_ingest_reports_on_stdout_and_is_quiet_when_piped(unindexed, tiny_models
 def test_query_prints_place_symbol_and_code(tree):
     result = run("query", "retry_request", "-k", 1)
     assert (result.stdout, result.stderr) == (f"src/retry.py:1-3  retry_request\n{RETRY}\n", "")
+
+
+def test_query_finds_without_chroma_what_the_library_finds_with_it(tree):
+    with open_index(tree) as index:
+        expected = [(hit.path, hit.line) for hit in index.search("an item", 8, mode="dense")]
+    found = results("an item", "-k", 8, "--mode", "dense")
+    assert [(hit["path"], hit["line"]) for hit in found] == expected
 
 
 def test_query_needs_no_quotes(tree):
@@ -233,7 +241,8 @@ def test_closed_pipe_ends_the_command_quietly(tree):
         (["ingest"], {"numpy"}),
         (["query", "retry", "--mode", "keyword"], {"numpy"}),
         (["query", "retry", "--path", "src"], {"numpy", "onnxruntime"}),
-        (["query", "retry"], {"numpy", "chromadb", "onnxruntime", "rich"}),
+        (["query", "retry"], {"numpy", "onnxruntime"}),
+        (["similar", "src/retry.py:2"], {"numpy", "onnxruntime"}),
     ],
 )
 def test_command_imports_only_what_it_needs(tree, arguments, allowed):

@@ -34,6 +34,12 @@ def test_any_text_gets_a_unit_vector_that_ignores_its_batch(tiny_embedder, texts
     np.testing.assert_allclose(together, alone, atol=1e-6)
 
 
+def test_small_keeps_its_released_vectors(small_embedder):
+    assert small_embedder.settings.fingerprint == "5d86db9516bf7cf1"
+    start = small_embedder.embed_queries(["parse a date"])[0, :4]
+    np.testing.assert_allclose(start, [0.0342, 0.0375, 0.0566, 0.0738], atol=3e-3)
+
+
 def test_empty_input(small_embedder):
     assert small_embedder.embed_documents([]).shape == (0, 384)
     vectors = small_embedder.embed_documents(["", " \n", "\ud800"])

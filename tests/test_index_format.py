@@ -12,7 +12,15 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from filelock import FileLock
-from indexing import Chroma, command, contents, holders, plain_chroma, read_only, record_embedding
+from indexing import (
+    Chroma,
+    contents,
+    holders,
+    plain_chroma,
+    query_as_if_large,
+    read_only,
+    record_embedding,
+)
 
 from p3fusion.index.storage.manifest import FORMAT_VERSION
 from p3fusion.source import Definition
@@ -91,7 +99,7 @@ def test_stored_index_gives_its_definitions_without_its_tree(tree):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_stored_index_answers_where_it_cannot_be_written_to(tree):
     with read_only(tree) as run:
-        assert run(command("query", "try once more")).stdout.startswith("src/retry.py")
+        assert run(query_as_if_large("try once more")).stdout.startswith("src/retry.py")
 
 
 def test_format_1_answers_while_an_earlier_release_is_writing_it(tmp_path):

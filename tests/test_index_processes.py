@@ -5,7 +5,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from indexing import FILES, assert_equals_fresh, command, many, model_flags, paths, until, write
+from indexing import (
+    FILES,
+    assert_equals_fresh,
+    command,
+    many,
+    model_flags,
+    paths,
+    query_as_if_large,
+    until,
+    write,
+)
 
 from p3fusion_chroma import open_index
 
@@ -121,7 +131,7 @@ def test_full_disk_fails_clearly_and_the_next_ingest_finishes(index, tmp_path, r
 def test_the_projects_dotenv_file_is_not_read(tmp_path, tiny_models, dotenv):
     write(tmp_path, {"app.py": "def serve():\n    pass\n", ".env": dotenv})
     subprocess.run(command("ingest", *model_flags(tiny_models)), cwd=tmp_path, check=True)
-    answer = subprocess.check_output(command("query", "serve", "--mode", "dense"), cwd=tmp_path)
+    answer = subprocess.check_output(query_as_if_large("serve", "--mode", "dense"), cwd=tmp_path)
     assert answer.startswith(b"app.py:1-2")
 
 

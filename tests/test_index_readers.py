@@ -10,7 +10,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 from filelock import FileLock
-from indexing import FILES, command, many, model_flags, paths, read_only, write
+from indexing import FILES, command, many, model_flags, paths, query_as_if_large, read_only, write
 
 from p3fusion import P3Error
 from p3fusion.index import NoIndex
@@ -39,7 +39,7 @@ def assert_answers_as_usual(printed, tree):
 @posix_only
 def test_read_only_index_gives_the_hybrid_answer_and_an_ingest_names_the_way_out(tree):
     with read_only(tree) as run:
-        printed = run(command("query", "retry item", "--json")).stdout
+        printed = run(query_as_if_large("retry item", "--json")).stdout
         assert "44 embedded" in run(command("status")).stdout
         assert "--db" in run(command("ingest")).stderr
     assert_answers_as_usual(printed, tree)
@@ -50,7 +50,7 @@ def test_full_disk_gives_the_hybrid_answer(tree):
     import resource
 
     printed = subprocess.check_output(
-        command("query", "retry item", "--json"),
+        query_as_if_large("retry item", "--json"),
         cwd=tree,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
     )

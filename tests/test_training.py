@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from collections import Counter
+from dataclasses import replace
 
 import chromadb
 import numpy as np
@@ -183,8 +184,23 @@ def test_unpickled_embedding_reads_its_pair_file_again(outcome, file, forget_art
     assert all(artifacts.read(name) for name in outcome.settings.pair.artifacts)
 
 
-def test_member_alone_is_the_trained_leader(outcome, folder):
-    leader = min((0, 1), key=lambda i: outcome.before[("first", "second")[i]].loss)
+def test_member_alone_is_the_better_one_even_if_it_began_as_the_worse(
+    tree, untrained, tmp_path, monkeypatch
+):
+    losses, score = iter([(1, 2), (2, 1)]), run.score_held_out
+
+    def overtaken(*arguments):
+        figures, rows = score(*arguments), zip(("first", "second"), next(losses), strict=True)
+        return figures | {row: replace(figures[row], loss=loss) for row, loss in rows}
+
+    monkeypatch.setattr(run, "score_held_out", overtaken)
+    both, alone = tmp_path / "both.p3pair", tmp_path / "one.p3pair"
+    train(untrained, [tree], both, alone=alone, plan=SHORT)
+    assert read_pair(alone).members == (read_pair(both).members[1],) * 2
+
+
+def test_member_alone_gives_its_trained_vectors(outcome, folder):
+    leader = min((0, 1), key=lambda i: outcome.after[("first", "second")[i]].loss)
     alone = P3Embedder(folder / "one.p3pair")
     assert alone.settings.members == (outcome.settings.members[leader],) * 2
     own = P3Embedder.from_settings(outcome.settings).embed_members(TEXTS)[leader]
@@ -238,7 +254,7 @@ def test_command_reports_before_and_after(tree, tiny_models, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     arguments = ["train", str(tree), *model_flags(tiny_models), "--precision", "bf16"]
     figures = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
-    printed = CliRunner().invoke(main, arguments)
+    printed = subprocess.run(command(*arguments), capture_output=True, text=True, check=True)
     text = printed.stdout
     assert all(line.startswith(("Training on", "Step ")) for line in printed.stderr.splitlines())
     before, after = (figures[moment]["pair"]["loss"] for moment in ("before", "after"))

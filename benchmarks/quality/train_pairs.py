@@ -1,10 +1,10 @@
-"""Makes the pairs `code` and `fast`, in one run of `p3fusion train`.
+"""Trains `small` on open repositories: writes code.p3pair, and its better member as fast.p3pair.
 
     python -m benchmarks.quality.train_pairs CHECKOUTS OUTPUT
 
-CHECKOUTS has a clone, named OWNER+NAME, of each repository in train_pairs.csv at its commit. To
-ship a result, unzip its .npz files into `p3fusion/embedding/artifacts` and give it a new name in
-`pairs.py`. Old names and files stay, since stored vectors need them.
+CHECKOUTS has a clone, named OWNER+NAME, of each repository in train_pairs.csv at its commit.
+`trained_pairs` scores the result. To ship one that beats `small`, unzip its .npz files into
+`p3fusion/embedding/artifacts` and give it a new name in `pairs.py`.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """`small` beside a trained pair and each of its members: by vectors alone, and in hybrid search.
 
-    python -m benchmarks.quality.trained_pairs DATA CHECKOUTS INDEXES --challenge FILES
+    python -m benchmarks.quality.trained_pairs DATA CHECKOUTS INDEXES --pair FILE --challenge FILES
 
 DATA holds the public sets and the folder repo-search. FILES is as in `fusion_quality`, and the
 rest as in `repo_search`.
@@ -59,9 +59,13 @@ def searches(repositories: list[repo_search.Repository], indexes: Path, pair: st
             db = indexes / f"{repository.name}-{settings.members_fingerprint}"
             with (
                 remembering(indexes),
-                open_index(repository.root, db=db, settings=settings) as index,
+                # An index keeps its own calibration, unless another is named.
+                open_index(
+                    repository.root, db=db, settings=settings, calibration=settings.calibration
+                ) as index,
             ):
                 index.ingest(repository.root)
+                assert index.embedder.settings.fingerprint == settings.fingerprint
                 for question in commit_questions(repository.root):
                     dense, hybrid = (
                         question.rank(index.search(question.text, 10, mode=mode))
@@ -93,8 +97,9 @@ def report(table: Table, *, with_mean: bool) -> None:
 def main() -> None:
     parser = repo_search.arguments(__doc__)
     parser.add_argument("--challenge", type=Path, help="also score the six public sets")
-    parser.set_defaults(pair="code")
     options = parser.parse_args()
+    if options.pair == BASELINE:
+        parser.error("name the trained pair's file with --pair.")
     if options.challenge:
         scores = public_sets(options.data, options.challenge, options.indexes, options.pair)
         report(scores, with_mean=True)

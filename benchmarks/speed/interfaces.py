@@ -1,6 +1,6 @@
 """The same chunks through the library, both plugins and the command line, in one run.
 
-python -m benchmarks.speed.interfaces TREE [--pair layouts|base|small]
+python -m benchmarks.speed.interfaces TREE [--pair NAME]
 
 LlamaIndex also cuts the files, with P3NodeParser. The command is timed as a whole process: start,
 walk, parse, keywords and Chroma included.

@@ -81,13 +81,20 @@ def time_processes(tree: Path, example: Hit) -> None:
         "query --toward": [*query, "--toward", "async"],
         "ingest, nothing to do": ["ingest"],
         "similar": ["similar", f"{example.path}:{example.start_line}"],
+        "outline": ["outline", example.path],
+        "show": ["show", f"{example.path}:{example.line}"],
+        "uses": ["uses", "error"],
         "status": ["status"],
         "prepare": ["prepare"],
     }
     for name, arguments in quick.items():
         show(name, partial(run, P3FUSION, *arguments))
     for name in ("status --check", "diagnose", "evaluate", "calibrate"):
-        show(name, partial(run, P3FUSION, *name.split()), times=1)
+        try:
+            show(name, partial(run, P3FUSION, *name.split()), times=1)
+        except subprocess.CalledProcessError as error:
+            # A small tree may have too little to evaluate or calibrate on.
+            print(f"{name:<30}{error.stderr.decode().strip()}")
 
 
 def time_calls(index: CodeIndex, example: Hit) -> None:

@@ -159,6 +159,11 @@ class CodeIndex:
 
         return self.answer(find, Scope.of(path, language, exclude), query.request)
 
+    def expect_one_search(self) -> Self:
+        """For a program that searches and ends: a small index then does without its store."""
+        self._dense.expect_one_search()
+        return self
+
     def answer(self, rank: Ranking, scope: Scope, request: Request) -> Hits:
         """The hits that `rank` finds in `scope`, as their files are now."""
         return self._read(partial(self._answer, rank, scope, request))

@@ -30,6 +30,8 @@ _NARROW_SHARE = 1 / 16
 _SURPLUS = 2
 _MOST_SIFTED = 4_000
 _VECTORS_PER_READ = 2_000
+# So many vectors are read and compared in less time than embedded Chroma takes to start.
+_QUICKER_THAN_OPENING = 15_000
 
 Block = tuple[list[int], Vectors]
 
@@ -41,10 +43,16 @@ class DenseIndex:
         self.store = store
         self._connections = connections
         self._opening: threading.Thread | None = None
+        # Up to this many chunks, a search compares every vector and leaves the store closed.
+        self.most_compared = 0
         # Every vector, for as long as the store cannot answer, under the state that it shows.
         self.fallback: tuple[str, list[Block]] | None = None
         # The chunks of the latest scope, by file and all together.
         self.in_scope: tuple[dict[str, list[int]], set[int]] | None = None
+
+    def expect_one_search(self) -> None:
+        if not Sharing(self.store).on_server:
+            self.most_compared = _QUICKER_THAN_OPENING
 
     def start_opening(self) -> None:
         """Open the store while the models load. The search itself meets and handles any error."""
@@ -119,10 +127,9 @@ class DenseSearch:
         return self.catalog.vectors.members(ids, self.embedder.settings)
 
     def uses_store(self, scope: Scope) -> bool:
-        if scope == Scope():
-            return True
-        inside = len(self._ids(scope))
-        return inside > 0 and inside >= _NARROW_SHARE * self.catalog.state.chunks
+        chunks = self.catalog.state.chunks
+        inside = chunks if scope == Scope() else len(self._ids(scope))
+        return inside > self.index.most_compared and inside >= _NARROW_SHARE * chunks
 
     def _ids(self, scope: Scope) -> set[int]:
         files, known = self.catalog.ids_by_file(scope), self.index.in_scope

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Plan:
-    """The defaults made the shipped pairs. docs/training.md says how they were chosen."""
+    """docs/training.md says how the defaults were chosen."""
 
     limit: int = 1200
     """Doc comments, and as many commits, from one repository: so that none outweighs the rest."""

@@ -72,7 +72,7 @@ def train(
     After a kill, the same call goes on where that one stopped.
 
     Args:
-        alone: a second file, for the better member on its own.
+        alone: a second file, for the member that ends better, on its own.
         validate_on: other repositories to score on, in place of questions held out of these.
     """
     plan, output = plan or Plan(), Path(output).expanduser()
@@ -87,13 +87,13 @@ def train(
         examples, held_out = _mine(kept, taught, others, plan, observer)
         trainer = Trainer(embedder.settings, plan)
         before = _learn(trainer, embedder, examples, held_out, plan, kept, observer)
-        pair, leader = trainer.result()
+        pair = trainer.result()
         settings = Settings(pair.members, pair.calibration, embedder.settings.runtime)
         fuse = P3Embedder.from_settings(settings).fuse
         after = score_held_out(held_out, trainer.vectors(held_out), fuse, plan.sharpness)
         write_pair(pair, output)
         if alone:
-            write_pair(leader, alone)
+            write_pair(trainer.alone(pair.members[_better_member(after)]), alone)
     return TrainingOutcome(settings, len(examples), len(held_out), before, after)
 
 
@@ -150,8 +150,7 @@ def _learn(
         state = _opening_state(trainer, embedder, examples, held_out)
     asked, found = ((first.numpy(), second.numpy()) for first, second in state["held_out"])
     before = score_held_out(held_out, (asked, found), embedder.fuse, plan.sharpness)
-    leader = int(before["second"].loss < before["first"].loss)
-    trainer.start(leader, Calibration.from_bytes(state["calibration"]))
+    trainer.start(_better_member(before), Calibration.from_bytes(state["calibration"]))
     if "trainer" in state:
         trainer.restore(state["trainer"])
 
@@ -181,6 +180,10 @@ def _opening_state(
         calibration = fit("", code, queries, (code[0][rows], code[1][rows]))
     vectors = [torch.tensor(np.stack(each)) for each in trainer.vectors(held_out)]
     return {"held_out": vectors, "calibration": calibration.to_bytes(), "losses": []}
+
+
+def _better_member(figures: dict[str, Figures]) -> int:
+    return int(figures["second"].loss < figures["first"].loss)
 
 
 def _sample(examples: list[Example], limit: int) -> list[Example]:

@@ -102,14 +102,16 @@ class Trainer:
             parameter.data.copy_(learnt)
         self._optimizer.load_state_dict(state["optimizer"])
 
-    def result(self) -> tuple[Pair, Pair]:
-        """The trained pair, and its leading member alone."""
+    def result(self) -> Pair:
         starting = dict.fromkeys(self._settings.members)
-        members = list(map(_trained, starting, self._learners))
-        calibration = self._fusion.calibration()
-        leader = members[self._leader]
-        alone = _pair((leader, leader), member_alone("", 0, len(calibration.offset)))
-        return (_pair((members[0], members[1]), calibration) if members[1:] else alone), alone
+        first, *others = map(_trained, starting, self._learners)
+        if not others:
+            return self.alone(first)
+        return _pair((first, others[0]), self._fusion.calibration())
+
+    def alone(self, member: Member) -> Pair:
+        """A pair that runs only this member."""
+        return _pair((member, member), member_alone("", 0, len(self._fusion.offset)))
 
     def _parameters(self) -> Iterable[torch.Tensor]:
         return (each for group in self._optimizer.param_groups for each in group["params"])

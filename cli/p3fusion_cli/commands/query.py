@@ -65,7 +65,7 @@ def command(
         # One search leaves little to collect, and its imports would set off many collections.
         gc.disable()
         click.get_current_context().call_on_close(gc.enable)
-    index, *others = (place.open(models, root) for root in roots or [Path()])
+    index, *others = (place.open(models, root).expect_one_search() for root in roots or [Path()])
     steering = None
     if toward or away:
         from p3fusion.diagnostics.steering import steer_by

@@ -33,7 +33,7 @@ def command(
 
     if not (at := Location.read(location)):
         raise click.UsageError("name a file and a line in it, such as src/retry.py:42.")
-    index = place.open(models)
+    index = place.open(models).expect_one_search()
     root = index.root
     file, line = in_tree(at.path, root), at.first
     found = index.similar(file, line, cell=cell, **search.arguments(root))

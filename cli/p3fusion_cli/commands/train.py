@@ -125,5 +125,5 @@ def _report(outcome: TrainingOutcome, output: Path) -> list[str]:
         lines.append(name.ljust(width) + "".join(cell.rjust(20) for cell in cells))
     if outcome.better:
         use = f"p3fusion ingest --pair {shlex.quote(str(output))} --rebuild"
-        return [*lines, f"The trained pair is better. To switch to it, run: {use}"]
+        return [*lines, f"The trained pair is better on these questions. To switch, run: {use}"]
     return [*lines, f"The pair in {output} is not clearly better, so keep the one that you have."]

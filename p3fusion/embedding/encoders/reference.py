@@ -1,8 +1,9 @@
 """A checkpoint as sentence-transformers loads it: the model that every engine must match."""
 
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from p3fusion.errors import cause_of
 _PLAIN_WINDOW = 512
 # Attention's memory grows with the square of the window: 200 MB a core here, 3 GB at 8,192.
 _MAX_WINDOW = 2048
+# transformers' output is set for the whole process.
+_turn = threading.Lock()
 
 
 class PooledLayers(torch.nn.Module):
@@ -66,19 +69,19 @@ class Reference:
 
 
 @contextmanager
-def _without_progress_bars() -> Iterator[None]:
-    """transformers would draw one for each load, over ours and into logs."""
-    bars: Any = transformers_logging
-    if was_enabled := bars.is_progress_bar_enabled():
-        bars.disable_progress_bar()
-    try:
+def _quietly() -> Iterator[None]:
+    """transformers would draw a bar for each load, and warn of heads that no pooling reads."""
+    output: Any = transformers_logging
+    with _turn, ExitStack() as undo:
+        undo.callback(output.set_verbosity, output.get_verbosity())
+        output.set_verbosity_error()
+        if output.is_progress_bar_enabled():
+            undo.callback(output.enable_progress_bar)
+            output.disable_progress_bar()
         yield
-    finally:
-        if was_enabled:
-            bars.enable_progress_bar()
 
 
-@_without_progress_bars()
+@_quietly()
 def load_reference(member: Member, folder: Path) -> Reference:
     try:
         plain = not _declared_modules(folder)
