@@ -12,7 +12,10 @@ from sentence_transformers import SentenceTransformer
 
 def main() -> None:
     job = json.load(sys.stdin)
-    model = SentenceTransformer(job["model"], backend=job["backend"], device="cpu")
+    backend = "torch" if job["backend"] == "fp32" else job["backend"]
+    model = SentenceTransformer(job["model"], backend=backend, device="cpu")
+    if job["backend"] == "fp32":
+        model.float()
     # UniXcoder's tokenizer states no limit, and its recipe's is 512.
     model.max_seq_length = min(model.max_seq_length, 512)
     clock, results = getattr(time, job["clock"]), []

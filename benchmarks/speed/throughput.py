@@ -62,6 +62,7 @@ def main() -> None:
     parser.add_argument("--beside", choices=NAMES, nargs="+", default=[], help="other pairs")
     parser.add_argument("--chunks", type=int, default=128)
     parser.add_argument("--openvino", metavar="PYTHON")
+    parser.add_argument("--fp32", action="store_true", help="also the peer in fp32, for granite")
     parser.add_argument("--cpu-time", action="store_true")
     options = parser.parse_args()
     clock = "process_time" if options.cpu_time else "perf_counter"
@@ -76,6 +77,8 @@ def main() -> None:
         other = timed_pair(name)
         rows[f"p3fusion, {name}"] = ours(other, texts, "auto", clock)[0], tokens_of(other, texts)
     [rows["sentence-transformers"]] = theirs(sys.executable, settings, "torch", 32, [texts], clock)
+    if options.fp32:
+        [rows["the same, in fp32"]] = theirs(sys.executable, settings, "fp32", 32, [texts], clock)
     if openvino:
         collapsed = [prepare(text, "collapsed") for text in texts]
         rows["OpenVINO, batch 4"], rows["OpenVINO, batch 4, whitespace collapsed"] = theirs(
