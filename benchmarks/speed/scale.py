@@ -26,12 +26,11 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.faults.ordeal import arguments, settings_from
 from benchmarks.quality.reports import read_texts
+from benchmarks.speed.corpus import source_files
 from benchmarks.speed.large_trees import built
 from benchmarks.speed.latency import P3FUSION, compile_packages
 from p3fusion.index import CodeIndex
 from p3fusion.ranking import Question
-from p3fusion.ranking.navigation.files import is_source
-from p3fusion.source import Rules, read_source
 from p3fusion_chroma import open_index
 
 SEARCHES, REPORTS, EDITS, PROCESSES = 60, 30, 15, 3
@@ -118,11 +117,6 @@ def time_processes(roots: list[Path], question: str) -> None:
                 subprocess.run(command, cwd=root, check=True, capture_output=True)
 
 
-def _is_read(root: Path, path: str) -> bool:
-    """A walk also lists generated files, which only reading tells."""
-    return isinstance(read_source(root, path, Rules()), str)
-
-
 def show(roots: list[Path]) -> None:
     """The clock's median, and the processor's mean, since its time is told only in ticks."""
     for title, at, middle in (("ms on the clock", 0, median), ("ms on the processor", 1, fmean)):
@@ -155,9 +149,7 @@ def main() -> None:
     # The title of a report is a short question, as people write them.
     questions = [each.title for each in reports[:SEARCHES]]
     # Each tree holds the smaller ones' files.
-    with open_index(roots[0]) as smallest:
-        files = sorted(file.path for file in smallest.listing() if file.path.endswith(".py"))
-    files = [path for path in files if is_source(path) and _is_read(roots[0], path)]
+    files = [path for path, _ in source_files(roots[0]) if path.endswith(".py")]
     edited = pick.sample(files, EDITS)
     time_searches(roots, questions, [each.text for each in reports[SEARCHES:]])
     asyncio.run(time_servers(roots, questions, edited))

@@ -1,6 +1,6 @@
 """Embedding time against the same two models in sentence-transformers, in one run.
 
-python -m benchmarks.speed.throughput TREE [--pair NAME] [--beside NAME ...] [--openvino PYTHON]
+python -m benchmarks.speed.throughput TREE [--pair NAME] [--fp32] [--openvino PYTHON] [--cpu-time]
 
 PYTHON is the interpreter of an environment with `sentence-transformers[openvino]`. Loading and a
 warm-up are left out on every side, and no side keeps vectors. `--cpu-time` is for a process
@@ -31,11 +31,6 @@ def ours(settings: Settings, texts: list[str], precision: str, clock: str) -> tu
     return getattr(time, clock)() - start, vectors
 
 
-def tokens_of(settings: Settings, texts: list[str]) -> int:
-    windowers = {encoder.windower for encoder in load_pair(settings, "query")}
-    return sum(len(each) for cut in windowers for text in texts for each in cut(text, "document"))
-
-
 def theirs(
     python: str, settings: Settings, backend: str, batch: int, inputs: list[list[str]], clock: str
 ) -> list[tuple[float, int]]:
@@ -59,7 +54,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path)
     parser.add_argument("--pair", choices=NAMES, default="layouts")
-    parser.add_argument("--beside", choices=NAMES, nargs="+", default=[], help="other pairs")
     parser.add_argument("--chunks", type=int, default=128)
     parser.add_argument("--openvino", metavar="PYTHON")
     parser.add_argument("--fp32", action="store_true", help="also the peer in fp32, for granite")
@@ -70,12 +64,10 @@ def main() -> None:
     settings, texts = timed_pair(pair), sample_chunks(options.tree, options.chunks)
     seconds, vectors = ours(settings, texts, "auto", clock)
     exact_seconds, exact = ours(settings, texts, "fp32", clock)
-    tokens = tokens_of(settings, texts)
+    windowers = {encoder.windower for encoder in load_pair(settings, "query")}
+    tokens = sum(len(each) for cut in windowers for text in texts for each in cut(text, "document"))
 
     rows = {"p3fusion": (seconds, tokens), "p3fusion, fp32": (exact_seconds, tokens)}
-    for name in options.beside:
-        other = timed_pair(name)
-        rows[f"p3fusion, {name}"] = ours(other, texts, "auto", clock)[0], tokens_of(other, texts)
     [rows["sentence-transformers"]] = theirs(sys.executable, settings, "torch", 32, [texts], clock)
     if options.fp32:
         [rows["the same, in fp32"]] = theirs(sys.executable, settings, "fp32", 32, [texts], clock)
